@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+PREFIX ?= $(HOME)/.local
+APP := $(PREFIX)/share/subagent-reuse
+
+.PHONY: demo test lint install compat docs
+
+demo: $(VENV)/.base
+	@$(VENV)/bin/subagent-reuse demo
+
+test: $(VENV)/.test
+	$(VENV)/bin/python -m pytest -q -n auto
+
+lint: $(VENV)/.lint
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+# Installs outside the clone, so that the clone can be deleted afterwards.
+install:
+	$(PYTHON) -m venv "$(APP)"
+	"$(APP)/bin/python" -m pip install -q .
+	mkdir -p "$(PREFIX)/bin"
+	ln -sf "$(APP)/bin/subagent-reuse" "$(PREFIX)/bin/subagent-reuse"
+	"$(PREFIX)/bin/subagent-reuse" --setup
+
+compat: $(VENV)/.test
+	$(VENV)/bin/python -m scripts.compat
+
+docs: $(VENV)/.base
+	$(VENV)/bin/python -m scripts.reference
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install -q -e .
+	@touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.base
+	$(VENV)/bin/python -m pip install -q -e ".[$*]"
+	@touch $@

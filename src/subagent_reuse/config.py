@@ -1,0 +1,76 @@
+"""The environment variables."""
+
+import math
+import os
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from .errors import InputError
+from .paths import is_windows
+
+
+class Prices(Struct, frozen=True):
+    """Token prices as multiples of the price of an input token."""
+
+    cache_read: float = 0.1
+    cache_write: float = 1.25
+    output: float = 5.0
+
+
+class Config(Struct, frozen=True):
+    project_path: str
+    claude_dir: str
+    projects_dir: str
+    data_dir: str
+    scan_interval: float = 30.0
+    holdout: float = 0.0
+    prices: Prices = Prices()
+
+
+def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
+    """Read the variables. An empty one counts as unset."""
+    claude_dir = _folder(env, "CLAUDE_CONFIG_DIR") or _absolute("~/.claude")
+    project = _folder(env, "CLAUDE_PROJECT_PATH") or _folder(env, "CLAUDE_PROJECT_DIR")
+    usual = Prices()
+    return Config(
+        project_path=project or cwd or os.getcwd(),
+        claude_dir=claude_dir,
+        projects_dir=_folder(env, "CLAUDE_PROJECTS_DIR") or os.path.join(claude_dir, "projects"),
+        data_dir=_folder(env, "SUBAGENT_DATA_DIR") or _absolute("~/.subagent-reuse"),
+        scan_interval=_number(env, "SUBAGENT_SCAN_INTERVAL_MS", 30_000) / 1000,
+        holdout=_number(env, "SUBAGENT_HOLDOUT", 0, most=1),
+        prices=Prices(
+            _number(env, "SUBAGENT_PRICE_CACHE_READ", usual.cache_read),
+            _number(env, "SUBAGENT_PRICE_CACHE_WRITE", usual.cache_write),
+            _number(env, "SUBAGENT_PRICE_OUTPUT", usual.output),
+        ),
+    )
+
+
+def _absolute(path: str) -> str:
+    # A history can come from another operating system, and its project's path with it.
+    if is_windows(path) or path.startswith("/"):
+        return path
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _folder(env: Mapping[str, str], name: str) -> str | None:
+    if not env.get(name, "").strip():
+        return None
+    path = _absolute(env[name])
+    if os.path.exists(path) and not os.path.isdir(path):
+        raise InputError(f"{name} must name a folder, but {path} is a file.")
+    return path
+
+
+def _number(env: Mapping[str, str], name: str, default: float, most: float = math.inf) -> float:
+    text = env.get(name, "").strip()
+    try:
+        value = float(text) if text else default
+    except ValueError:
+        value = math.nan
+    if not (math.isfinite(value) and 0 <= value <= most):
+        wanted = f"from 0 to {most}" if math.isfinite(most) else "of 0 or more"
+        raise InputError(f"{name} must be a number {wanted}, not {text[:40]!r}.")
+    return value

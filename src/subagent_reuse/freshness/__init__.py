@@ -1,0 +1,1 @@
+"""Compare what agents saw with what is there now."""

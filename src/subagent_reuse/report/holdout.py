@@ -1,0 +1,80 @@
+"""Compare what briefed and unbriefed agents really used. Nothing here is modelled."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+
+from msgspec import Struct
+
+from ..index.briefing_log import Entry
+from ..model import Agent
+
+LEAST_TASKS = 10  # in each group
+
+_RESAMPLES = 2000
+_LAST_CLIENT_WITHOUT_BRIEFINGS = (2, 1, 55)
+
+
+class Comparison(Struct):
+    """Means for a task. `difference` is briefed less withheld, with its 95% interval."""
+
+    briefed: float
+    withheld: float
+    difference: float
+    interval: tuple[float, float]
+
+
+class Holdout(Struct):
+    briefed: int
+    withheld: int
+    verdict: str
+    tokens: Comparison | None = None
+    turns: Comparison | None = None
+
+
+def groups(entries: Iterable[Entry], agents: Iterable[Agent]) -> list[tuple[Entry, Agent]]:
+    """Pair each briefing that could have been withheld with the agent that its call started."""
+    by_call, by_prompt = {}, defaultdict(list)
+    for agent in agents:
+        ignores_hook = () < agent.version <= _LAST_CLIENT_WITHOUT_BRIEFINGS
+        if agent.answered and agent.usage.total and not ignores_hook:
+            by_call[agent.call_id] = agent
+            by_prompt[agent.session, agent.prompt_key].append(agent)
+    pairs = {}
+    for entry in entries:
+        alike = [a for a in by_prompt[entry.session, entry.prompt_key] if not a.call_id]
+        found = by_call.get(entry.call_id) or (alike[0] if len(alike) == 1 else None)
+        if found and entry.kind == "briefing" and entry.holdout > 0:
+            pairs[found.id] = (entry, found)
+    return list(pairs.values())
+
+
+def compare(pairs: list[tuple[Entry, Agent]]) -> Holdout:
+    briefed = [agent.usage for entry, agent in pairs if not entry.withheld]
+    withheld = [agent.usage for entry, agent in pairs if entry.withheld]
+    if min(len(briefed), len(withheld)) < LEAST_TASKS:
+        advice = "" if pairs else " Set SUBAGENT_HOLDOUT=0.5 to withhold half of the briefings."
+        verdict = f"Too few tasks to compare: it takes {LEAST_TASKS} in each group.{advice}"
+        return Holdout(len(briefed), len(withheld), verdict)
+    tokens = _compare([u.total for u in briefed], [u.total for u in withheld])
+    turns = _compare([u.turns for u in briefed], [u.turns for u in withheld])
+    low, high = tokens.interval
+    verdict = "No difference in tokens is shown: the interval includes zero."
+    if high < 0 or low > 0:
+        verdict = f"Briefed agents used {'fewer' if high < 0 else 'more'} tokens."
+    return Holdout(len(briefed), len(withheld), verdict, tokens, turns)
+
+
+def _compare(briefed: list[int], withheld: list[int]) -> Comparison:
+    """Use a percentile bootstrap, as token counts are far from normal."""
+    dice = random.Random(0)
+
+    def resampled(values: list[int]) -> float:
+        return fmean(dice.choices(values, k=len(values)))
+
+    differences = sorted(resampled(briefed) - resampled(withheld) for _ in range(_RESAMPLES))
+    tail = _RESAMPLES // 40
+    interval = (round(differences[tail], 1), round(differences[-1 - tail], 1))
+    means = fmean(briefed), fmean(withheld)
+    return Comparison(round(means[0], 1), round(means[1], 1), round(means[0] - means[1], 1), interval)

@@ -1,0 +1,59 @@
+"""The project's files at a past time, as far as the transcripts up to then show them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..model import KnownFile, Status, View
+from ..paths import ancestors, parent
+from ..transcripts.trace import Reading, Trace
+
+
+class _Event(NamedTuple):
+    moment: int
+    path: str
+    reading: Reading | None  # None for a change
+
+
+class Past:
+    """Stands in for the disk. It only moves forward, and knows nothing after its time."""
+
+    def __init__(self, traces: Iterable[Trace]) -> None:
+        events = []
+        for trace in traces:
+            events += [_Event(moment, path, None) for moment, path in trace.changes]
+            events += [_Event(r.moment, r.path, r) for turn in trace.turns for r in turn.readings]
+        self._future = sorted(events, key=lambda event: event.moment, reverse=True)
+        self._lines: dict[str, dict[int, int]] = defaultdict(dict)
+        self._changed_at: dict[str, int] = {}
+        self._folders = {""}
+
+    def advance(self, time: float) -> None:
+        while self._future and self._future[-1].moment <= time * 1000:
+            moment, path, reading = self._future.pop()
+            self._folders.update(ancestors(parent(path)))
+            known = self._lines[path]
+            shown = dict(enumerate(reading.checksums, reading.start)) if reading else {}
+            if not reading or any(known.get(n, line) != line for n, line in shown.items()):
+                self._changed_at[path] = moment
+                known.clear()
+            known.update(shown)
+
+    def exists(self, path: str) -> bool:
+        """A file that nobody has opened yet is taken to exist if its folder does."""
+        folder, _, name = path.rpartition("/")
+        return path in self._lines or (bool(folder) and "." in name and folder in self._folders)
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._folders
+
+    def status(self, path: str, view: View) -> Status:
+        if not view.spans:
+            return "unverified"
+        return "stale" if self._changed_at.get(path, 0) > view.moment else "fresh"
+
+    def changed_lines(self, file: KnownFile) -> str:
+        return ""
+
+    def spelling(self, path: str) -> str:
+        return path

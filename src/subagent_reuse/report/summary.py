@@ -1,0 +1,151 @@
+"""Sum a replay up."""
+
+import sqlite3
+from collections import defaultdict
+from statistics import fmean
+
+from msgspec import Struct
+
+from ..config import Config, Prices
+from ..index import briefing_log
+from ..index.ledger import Ledger
+from ..index.store import Store
+from ..service import scans
+from . import history, holdout
+from .replay import Outcome, replay
+
+ESTIMATE = (
+    "Costs are estimates from a model, in input-token equivalents; answer quality is not modelled. "
+    "The bytes read and the holdout are measured."
+)
+_MOST_FILES = 15
+
+
+class Policy(Struct):
+    resumes: int
+    cheaper: int
+    cost_ratio: float
+    total_cost_change: float
+    estimated_cost: int
+
+
+class RereadFile(Struct):
+    project: str
+    path: str
+    agents: int = 0
+    bytes_read: int = 0
+    bytes_reread: int = 0
+
+
+class Briefings(Struct):
+    """What the hook would have done."""
+
+    tasks: int
+    share: float
+    mean_chars: int
+    files_pointed_to: int
+    share_then_read: float
+
+
+class Report(Struct):
+    agents: int
+    projects: int
+    bytes_read: int
+    same_file_share: float
+    identical_share: float
+    most_reread: list[RereadFile]
+    policies: dict[str, Policy]
+    modelled_agents: int
+    model_to_recorded: float
+    prices: Prices
+    briefings: Briefings
+    holdout: holdout.Holdout
+    note: str = ESTIMATE
+
+
+def build(
+    config: Config, connection: sqlite3.Connection, *, all_projects: bool, meter: scans.Meter
+) -> tuple[Report, dict[str, list[Outcome]]]:
+    """Return the report, and each project's replayed tasks."""
+    projects = scans.scan(config, connection, all_projects=all_projects, meter=meter)
+    progress = meter(sum(transcript.size for _, found in projects for transcript in found))
+    outcomes = {}
+    pairs = []
+    for project, transcripts in projects:
+        store = Store(connection, project.key)
+        agents = store.everyone()
+        ours = {source.path for source in Ledger(store).sources() if source.ours}
+        past = history.read(project, [t for t in transcripts if t.path in ours], progress)
+        indexed = {agent.id for agent in agents}  # which leaves out forgotten ones
+        past.runs = [run for run in past.runs if run.agent.id in indexed]
+        if past.runs:
+            outcomes[project.key] = list(replay(project, past, config.prices))
+        pairs += holdout.groups(briefing_log.entries(store), agents)
+    return _sum_up(outcomes, config.prices, holdout.compare(pairs)), outcomes
+
+
+def _sum_up(by_project: dict[str, list[Outcome]], prices: Prices, trial: holdout.Holdout) -> Report:
+    outcomes = [outcome for found in by_project.values() for outcome in found]
+    readings = [reading for outcome in outcomes for reading in outcome.read.values()]
+    total = sum(reading.total for reading in readings)
+    modelled = [(o, o.fresh_cost) for o in outcomes if o.fresh_cost is not None]
+    all_cost = sum(o.recorded_cost if o.fresh_cost is None else o.fresh_cost for o in outcomes)
+    return Report(
+        agents=len(outcomes),
+        projects=len(by_project),
+        bytes_read=total,
+        same_file_share=_share(sum(reading.same_file for reading in readings), total),
+        identical_share=_share(sum(reading.identical for reading in readings), total),
+        most_reread=most_reread(by_project, _MOST_FILES),
+        policies={
+            "never_resume": _policy([], all_cost),
+            "always_resume": _policy([(f, o.always_resume_cost) for o, f in modelled], all_cost),
+            "routed": _policy([(f, o.routed_cost) for o, f in modelled], all_cost),
+        },
+        modelled_agents=len(modelled),
+        model_to_recorded=_share(sum(f for _, f in modelled), sum(o.recorded_cost for o, _ in modelled)),
+        prices=prices,
+        briefings=_briefings(outcomes),
+        holdout=trial,
+    )
+
+
+def most_reread(by_project: dict[str, list[Outcome]], most: int) -> list[RereadFile]:
+    files: dict[tuple[str, str], RereadFile] = defaultdict(lambda: RereadFile("", ""))
+    for project, outcomes in by_project.items():
+        for path, reading in (item for outcome in outcomes for item in outcome.read.items()):
+            file = files[project, path]
+            file.project, file.path = project, path
+            file.agents += 1
+            file.bytes_read += reading.total
+            file.bytes_reread += reading.same_file
+    reread = (file for file in files.values() if file.bytes_reread)
+    return sorted(reread, key=lambda file: -file.bytes_reread)[:most]
+
+
+def _policy(costs: list[tuple[float, float | None]], all_cost: float) -> Policy:
+    pairs = [(fresh, resumed) for fresh, resumed in costs if resumed is not None]
+    fresh, resumed = sum(pair[0] for pair in pairs), sum(pair[1] for pair in pairs)
+    return Policy(
+        resumes=len(pairs),
+        cheaper=sum(resumed < fresh for fresh, resumed in pairs),
+        cost_ratio=_share(resumed, fresh) if fresh else 1.0,
+        total_cost_change=_share(resumed - fresh, all_cost),
+        estimated_cost=round(all_cost + resumed - fresh),
+    )
+
+
+def _briefings(outcomes: list[Outcome]) -> Briefings:
+    briefed = [(outcome, outcome.briefing) for outcome in outcomes if outcome.briefing]
+    pointed = [path in outcome.read for outcome, briefing in briefed for path in briefing.files]
+    return Briefings(
+        tasks=len(briefed),
+        share=_share(len(briefed), len(outcomes)),
+        mean_chars=round(fmean(len(briefing.text) for _, briefing in briefed)) if briefed else 0,
+        files_pointed_to=len(pointed),
+        share_then_read=_share(sum(pointed), len(pointed)),
+    )
+
+
+def _share(part: float, whole: float) -> float:
+    return round(part / whole, 4) if whole else 0.0

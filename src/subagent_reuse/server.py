@@ -1,0 +1,86 @@
+"""The MCP server, over stdio."""
+
+import asyncio
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import mcp_types as types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from msgspec import json
+
+from . import __version__
+from .config import Config
+from .errors import ReuseError
+from .tools import INSTRUCTIONS, SERVER_NAME, TOOLS, Json
+
+if TYPE_CHECKING:
+    from .service.core import Service
+
+# Lets the reply to tools/list go out before the first scan competes for the interpreter.
+_SCAN_DELAY = 0.05
+
+
+class _Handlers:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._worker = ThreadPoolExecutor(1)  # The service is for one thread.
+
+    @cached_property
+    def _service(self) -> "Service":
+        from .service.core import Service  # Not before the handshake.
+
+        return Service(self._config, session=os.environ.get("CLAUDE_CODE_SESSION_ID", ""))
+
+    async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        loop = asyncio.get_running_loop()
+        loop.call_later(_SCAN_DELAY, self._worker.submit, lambda: self._service.start_scan())
+        tools = [
+            types.Tool(
+                name=tool.name,
+                description=tool.about,
+                input_schema=tool.schema(),
+                annotations=None if tool.writes else types.ToolAnnotations(read_only_hint=True),
+                _meta={"anthropic/alwaysLoad": True} if tool.name == "route_task" else None,
+            )
+            for tool in TOOLS.values()
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        call_id = dict(context.meta or {}).get("claudecode/toolUseId")
+
+        def call() -> Json:
+            known = call_id if isinstance(call_id, str) else ""
+            return self._service.call(params.name, params.arguments or {}, known)
+
+        try:
+            result = await asyncio.wrap_future(self._worker.submit(call))
+        except ReuseError as error:
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(text=json.encode(result).decode())])
+
+
+def serve(config: Config) -> NoReturn:
+    handlers = _Handlers(config)
+    server: Server[Any] = Server(
+        SERVER_NAME,
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+    )
+
+    async def run() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    sys.setswitchinterval(0.0005)  # Calls must get their turns during a background scan.
+    asyncio.run(run())
+    sys.stdout.flush()
+    os._exit(0)  # The client has gone. A scan is safe to cut off, so do not wait for one.

@@ -1,0 +1,39 @@
+"""Erase agents for good."""
+
+import glob
+import os
+import sqlite3
+
+from msgspec import Struct
+
+from ..config import Config
+from ..index.additions import Erasure, Journal, wipe_free_space
+from ..index.ledger import Ledger
+from ..index.store import Store
+from . import scans
+
+
+class Forgotten(Struct):
+    agent_ids: list[str]
+    still_in: list[str]  # files that may still hold their text
+
+
+def forget(
+    config: Config, connection: sqlite3.Connection, agent_id: str | None, *, all_projects: bool
+) -> Forgotten:
+    """Erase one agent, or with None all. Scanning first keeps unseen ones from appearing later."""
+    keys = {project.key for project, _ in scans.scan(config, connection, all_projects=all_projects)}
+    if all_projects:
+        keys |= Store.projects(connection)
+    erased = []
+    for key in keys:
+        store = Store(connection, key)
+        agents = store.everyone() if agent_id is None else [store.resolve(agent_id)]
+        ids = {identifier for agent in agents for identifier in (agent.id, agent.call_id)} - {""}
+        if agent_id is None:
+            ids |= Ledger(store).call_ids()
+        Journal(connection, config.data_dir).erase(Erasure(key, ids), everything=agent_id is None)
+        erased += [agent.id for agent in agents]
+    still_in = [] if wipe_free_space(connection) else ["index.db-wal"]
+    still_in += glob.glob("index.damaged-*", root_dir=config.data_dir)
+    return Forgotten(erased, [os.path.join(config.data_dir, name) for name in still_in])

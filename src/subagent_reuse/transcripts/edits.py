@@ -1,0 +1,38 @@
+"""Apply an Edit call as the client does, which is more than the call says."""
+
+import re
+
+from msgspec import Struct
+
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+
+class Edit(Struct):
+    old: str
+    new: str
+    everywhere: bool = False
+    keeps_quote_style: bool = True
+
+    def apply(self, text: str) -> tuple[str, int] | None:
+        """Return the new text and the offset of the change, or None if the edit does not fit."""
+        old, new = self.old, self.new
+        at = text.find(old)
+        if at < 0:
+            at = text.translate(_STRAIGHT).find(old.translate(_STRAIGHT))
+            if at < 0:
+                return None
+            old = text[at : at + len(old)]
+            new = _curled(new, old) if self.keeps_quote_style else new
+        if not self.everywhere and text.count(old) > 1:
+            return None  # The client refuses that, so this text is not what it edited.
+        if not new and not old.endswith("\n") and f"{old}\n" in text:
+            old += "\n"
+        return text.replace(old, new), at
+
+
+def _curled(new: str, old: str) -> str:
+    for straight, opening, closing in (('"', "\u201c", "\u201d"), ("'", "\u2018", "\u2019")):
+        if opening in old or closing in old:
+            new = re.sub(rf"(?<![^\s(\[{{\u2013\u2014]){straight}", opening, new)
+            new = new.replace(straight, closing)
+    return new

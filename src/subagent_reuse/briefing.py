@@ -8,9 +8,9 @@ from msgspec import Struct
 from . import passages, prior_work
 from .freshness import line_ranges
 from .freshness.check import Files, Judge
-from .model import Agent, Knowledge, KnownFile, Passage
+from .model import Agent, Knowledge, KnownFile, Passage, Version
 from .routing import THRESHOLD, Router, wants_independence
-from .text import clip, duration, one_line
+from .text import clip, duration, line_words, one_line
 
 MOST_CHARS = 2000
 OPT_OUT = "[no-brief]"
@@ -38,6 +38,11 @@ class Briefing(Struct):
 class _Source(Struct):
     knowledge: Knowledge
     notes: dict[int, set[str]]  # the place of each usable passage, and its requested files
+
+
+def ignores_briefings(client: Version) -> bool:
+    """Old clients change a call's input only for a hook that also approves the call."""
+    return () < client <= (2, 1, 55)
 
 
 def suits(agent_type: str, description: str) -> bool:
@@ -207,14 +212,20 @@ def _most_telling(knowledge: Knowledge, requested: list[str]) -> list[KnownFile]
 
 
 def _place(file: KnownFile, files: Files) -> str:
-    lines = line_ranges.seen(file)
-    return files.spelling(file.path) + (f" (lines {lines})" if lines else "")
+    return _with_lines(files.spelling(file.path), line_ranges.seen(file))
 
 
 def _change(file: KnownFile, files: Files) -> str:
-    lines = files.changed_lines(file)
-    detail = f" (lines {lines})" if lines else "" if files.exists(file.path) else " (deleted)"
-    return files.spelling(file.path) + detail
+    path = files.spelling(file.path)
+    return (
+        _with_lines(path, files.changed_lines(file))
+        if files.exists(file.path)
+        else f"{path} (deleted)"
+    )
+
+
+def _with_lines(path: str, ranges: str) -> str:
+    return f"{path} ({line_words(ranges)})" if ranges else path
 
 
 def _fit(items: list[str], total: int, most_chars: int) -> tuple[str, int]:

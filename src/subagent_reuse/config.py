@@ -21,6 +21,7 @@ class Prices(Struct, frozen=True):
 class Config(Struct, frozen=True):
     project_path: str
     claude_dir: str
+    claude_json: str
     projects_dir: str
     data_dir: str
     scan_interval: float = 30.0
@@ -30,12 +31,14 @@ class Config(Struct, frozen=True):
 
 def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
     """Read the variables. An empty one counts as unset."""
-    claude_dir = _folder(env, "CLAUDE_CONFIG_DIR") or _absolute("~/.claude")
+    moved = _folder(env, "CLAUDE_CONFIG_DIR")
+    claude_dir = moved or _absolute("~/.claude")
     project = _folder(env, "CLAUDE_PROJECT_PATH") or _folder(env, "CLAUDE_PROJECT_DIR")
     usual = Prices()
     return Config(
-        project_path=project or cwd or os.getcwd(),
+        project_path=project or cwd or _working_directory(),
         claude_dir=claude_dir,
+        claude_json=os.path.join(moved or _absolute("~"), ".claude.json"),
         projects_dir=_folder(env, "CLAUDE_PROJECTS_DIR") or os.path.join(claude_dir, "projects"),
         data_dir=_folder(env, "SUBAGENT_DATA_DIR") or _absolute("~/.subagent-reuse"),
         scan_interval=_number(env, "SUBAGENT_SCAN_INTERVAL_MS", 30_000) / 1000,
@@ -46,6 +49,13 @@ def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
             _number(env, "SUBAGENT_PRICE_OUTPUT", usual.output),
         ),
     )
+
+
+def _working_directory() -> str:
+    try:
+        return os.getcwd()
+    except OSError as error:
+        raise InputError("The working directory is gone. Set CLAUDE_PROJECT_PATH.") from error
 
 
 def _absolute(path: str) -> str:

@@ -36,6 +36,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def line_words(ranges: str) -> str:
+    return f"line {ranges}" if ranges.isdigit() else f"lines {ranges}"
+
+
 def listing(items: list[str], most: int) -> str:
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more

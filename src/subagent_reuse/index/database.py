@@ -121,6 +121,14 @@ class Database:
         )
 
 
+def verify(connection: sqlite3.Connection) -> None:
+    """Read every page, so that damage shows now and not during some later call."""
+    if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        error = sqlite3.DatabaseError("database disk image is malformed")
+        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise error
+
+
 @contextmanager
 def transaction(connection: sqlite3.Connection, *, write: bool) -> Iterator[None]:
     # A writer takes its lock at once: SQLite does not wait for a reader that turns into one.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import json, msgpack, structs
 
-from ..errors import InputError
+from ..errors import ReuseError
 from ..model import Agent, Knowledge, KnownFile, Passage
 from ..text import listing
 from . import search
@@ -55,8 +55,8 @@ class Store:
             return found[0]
         if found:
             ids = listing([agent.id for agent in found], 5)
-            raise InputError(f"The agent_id {prefix!r} is ambiguous: {ids}. Give more of it.")
-        raise InputError(
+            raise ReuseError(f"The agent_id {prefix!r} is ambiguous: {ids}. Give more of it.")
+        raise ReuseError(
             f"Unknown agent_id {prefix!r} in this project. "
             "`list_agents` (on the command line: `agents`) shows the known ones."
         )

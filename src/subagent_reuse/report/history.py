@@ -30,7 +30,9 @@ class History(Struct):
     main_threads: list[Trace]
 
 
-def read(project: Project, transcripts: list[Transcript], progress: Callable[[int], None]) -> History:
+def read(
+    project: Project, transcripts: list[Transcript], progress: Callable[[int], None]
+) -> History:
     groups: dict[str, list[Transcript]] = defaultdict(list)
     for transcript in transcripts:
         if transcript.size <= limits.TRANSCRIPT_BYTES:

@@ -7,13 +7,13 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from ..briefing import ignores_briefings
 from ..index.briefing_log import Entry
 from ..model import Agent
 
 LEAST_TASKS = 10  # in each group
 
 _RESAMPLES = 2000
-_LAST_CLIENT_WITHOUT_BRIEFINGS = (2, 1, 55)
 
 
 class Comparison(Struct):
@@ -37,8 +37,7 @@ def groups(entries: Iterable[Entry], agents: Iterable[Agent]) -> list[tuple[Entr
     """Pair each briefing that could have been withheld with the agent that its call started."""
     by_call, by_prompt = {}, defaultdict(list)
     for agent in agents:
-        ignores_hook = () < agent.version <= _LAST_CLIENT_WITHOUT_BRIEFINGS
-        if agent.answered and agent.usage.total and not ignores_hook:
+        if agent.answered and agent.usage.total and not ignores_briefings(agent.version):
             by_call[agent.call_id] = agent
             by_prompt[agent.session, agent.prompt_key].append(agent)
     pairs = {}
@@ -77,4 +76,6 @@ def _compare(briefed: list[int], withheld: list[int]) -> Comparison:
     tail = _RESAMPLES // 40
     interval = (round(differences[tail], 1), round(differences[-1 - tail], 1))
     means = fmean(briefed), fmean(withheld)
-    return Comparison(round(means[0], 1), round(means[1], 1), round(means[0] - means[1], 1), interval)
+    return Comparison(
+        round(means[0], 1), round(means[1], 1), round(means[0] - means[1], 1), interval
+    )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from .. import briefing, targets
+from ..briefing import Briefing
 from ..config import Prices
 from ..index.roster import Roster
 from ..model import DEFAULT_TYPE, Agent, Caller, KnownFile
@@ -34,7 +35,7 @@ class Outcome(Struct):
     fresh_cost: float | None = None
     always_resume_cost: float | None = None
     routed_cost: float | None = None
-    briefing: briefing.Briefing | None = None
+    briefing: Briefing | None = None
 
 
 def replay(project: Project, history: History, prices: Prices) -> Iterator[Outcome]:
@@ -113,6 +114,10 @@ class _State:
 def _holds(earlier: list[Reading], reading: Reading) -> bool:
     """Tell whether earlier readings showed every line of this one, with the same number."""
     return all(
-        any(old.start <= number < old.start + len(old.checksums) and old.checksums[number - old.start] == line for old in earlier)
+        any(
+            old.start <= number < old.start + len(old.checksums)
+            and old.checksums[number - old.start] == line
+            for old in earlier
+        )
         for number, line in enumerate(reading.checksums, reading.start)
     )

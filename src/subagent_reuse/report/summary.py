@@ -10,6 +10,7 @@ from ..config import Config, Prices
 from ..index import briefing_log
 from ..index.ledger import Ledger
 from ..index.store import Store
+from ..paths import is_absolute
 from ..service import scans
 from . import history, holdout
 from .replay import Outcome, replay
@@ -103,7 +104,9 @@ def _sum_up(by_project: dict[str, list[Outcome]], prices: Prices, trial: holdout
             "routed": _policy([(f, o.routed_cost) for o, f in modelled], all_cost),
         },
         modelled_agents=len(modelled),
-        model_to_recorded=_share(sum(f for _, f in modelled), sum(o.recorded_cost for o, _ in modelled)),
+        model_to_recorded=_share(
+            sum(f for _, f in modelled), sum(o.recorded_cost for o, _ in modelled)
+        ),
         prices=prices,
         briefings=_briefings(outcomes),
         holdout=trial,
@@ -119,7 +122,7 @@ def most_reread(by_project: dict[str, list[Outcome]], most: int) -> list[RereadF
             file.agents += 1
             file.bytes_read += reading.total
             file.bytes_reread += reading.same_file
-    reread = (file for file in files.values() if file.bytes_reread)
+    reread = (file for file in files.values() if file.bytes_reread and not is_absolute(file.path))
     return sorted(reread, key=lambda file: -file.bytes_reread)[:most]
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import time
+from collections.abc import Mapping
 from hashlib import sha256
 
 from .. import briefing, config, limits, prior_work, targets
@@ -28,7 +29,7 @@ _PATIENCE = 0.3
 _CATCH_UP_BYTES = 4 * limits.MIB
 
 
-def answer_hook(data: bytes) -> bytes:
+def answer_hook(data: bytes, env: Mapping[str, str] = os.environ) -> bytes:
     """Return the hook's output for its input: the same call with a longer prompt, or nothing."""
     event = mapping(json.loads(data.decode("utf-8-sig")))
     given, tool = mapping(event.get("tool_input")), event.get("tool_name")
@@ -41,11 +42,11 @@ def answer_hook(data: bytes) -> bytes:
     if not (is_ours and text) or prior_work.is_in(text) or briefing.OPT_OUT in text:
         return b""
     kind, description = string(given.get("subagent_type")), string(given.get("description"))
-    if not kind and os.environ.get("CLAUDE_CODE_FORK_SUBAGENT") == "1":
+    if not kind and env.get("CLAUDE_CODE_FORK_SUBAGENT") == "1":
         kind = "fork"  # Some clients fork when no type is given.
     if not (resumed or briefing.suits(kind, description)):
         return b""
-    settings = config.load(cwd=string(event.get("cwd")) or None)
+    settings = config.load(env, cwd=string(event.get("cwd")) or None)
     call = _Call(settings, event, text, printable(resumed))
     addition = Database(settings.data_dir, patience=_PATIENCE, repairs=False).attempt(call.addition)
     if not addition:

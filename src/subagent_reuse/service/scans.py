@@ -35,6 +35,7 @@ class Summary(Struct):
     projects: int = 0
     transcripts: int = 0
     damaged_lines: int = 0
+    damaged: dict[str, int] = {}  # by transcript
     skipped: list[str] = []
     seconds: float = 0.0
 
@@ -93,6 +94,7 @@ def scan_and_sum_up(
         summary.projects += 1
         summary.transcripts += len(sources)
         summary.damaged_lines += sum(source.damaged for source in sources)
+        summary.damaged |= {source.path: source.damaged for source in sources if source.damaged}
         summary.skipped += [f"{s.path}: {s.skipped}" for s in sources if s.skipped]
     summary.seconds = round(time.monotonic() - started, 3)
     return summary

@@ -2,14 +2,20 @@
 
 from msgspec import Struct
 
+from .. import hashing
+
 
 class Reading(Struct):
     moment: int
-    path: str
+    path: str  # absolute if it is outside the project
     start: int
     checksums: list[int]
     size: int  # bytes, without line numbers
-    after_own_change: bool
+    after_own_change: bool = False
+
+    @classmethod
+    def of(cls, moment: int, path: str, start: int, lines: list[str]) -> "Reading":
+        return cls(moment, path, start, hashing.checksums(lines), len("\n".join(lines).encode()))
 
 
 class Turn(Struct):

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from .. import hashing, limits
+from .. import limits, paths
 from ..model import KnownFile, Version
 from ..project import Project
 from ..text import printable
@@ -51,6 +51,8 @@ class Workspace:
         content = call.input.get("content")
         file = self._open(path, call, moment, len(string(content)))
         if file is None:
+            if self._trace is not None and call.tool == "Read":
+                self._trace_outside(path, call, moment)
             return
         if call.tool in ("Read", "NotebookRead"):
             if shown := results.parse_read(call.result, integer(call.input.get("limit"))):
@@ -97,13 +99,16 @@ class Workspace:
 
     def _see(self, file: FileText, piece: Piece, call: Call, moment: int) -> None:
         if self._trace is not None:
-            size = len("\n".join(piece.lines).encode())
-            sums = hashing.checksums(piece.lines)
-            known = file.known
-            call.turn.readings.append(
-                Reading(moment, known.path, piece.start, sums, size, known.modified)
-            )
+            reading = Reading.of(moment, file.known.path, piece.start, piece.lines)
+            reading.after_own_change = file.known.modified
+            call.turn.readings.append(reading)
         file.see(piece, moment)
+
+    def _trace_outside(self, spelled: str, call: Call, moment: int) -> None:
+        """Count a read outside the project: it is never indexed, but it was paid for."""
+        if shown := results.parse_read(call.result, 0):
+            path = paths.canonical(spelled, call.cwd, windows=self._project.windows)
+            call.turn.readings.append(Reading.of(moment, path, shown.start, shown.lines))
 
     def _write(self, file: FileText, content: str | None, moment: int) -> None:
         file.write(content, moment)

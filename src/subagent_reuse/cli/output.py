@@ -1,0 +1,58 @@
+"""Plain output, which needs no `rich` unless a progress bar is to be seen."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec import json
+
+from ..text import count, printable
+
+if TYPE_CHECKING:
+    from ..index.scanner import Progress
+    from ..service.scans import Meter, Summary
+
+
+def as_json(value: object) -> None:
+    """Print UTF-8, whatever the console's encoding."""
+    sys.stdout.buffer.write(json.encode(value) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator["Meter"]:
+    if not sys.stderr.isatty():
+        yield lambda _total: lambda _done: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (*progress.Progress.get_default_columns(), progress.DownloadColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=None)
+
+        def meter(total: int) -> "Progress":
+            bar.reset(task, total=total)
+            return partial(bar.advance, task)
+
+        yield meter
+
+
+def scanned(summary: "Summary", project: str | None) -> None:
+    where = project or count(summary.projects, "project")
+    lines = [
+        f"{count(summary.agents, 'agent')} in {where}, "
+        f"from {count(summary.transcripts, 'transcript')} ({summary.seconds:.1f} s)."
+    ]
+    if summary.damaged_lines:
+        lines.append(f"Skipped {count(summary.damaged_lines, 'damaged or oversized line')}.")
+    lines += (f"Not read: {reason}" for reason in summary.skipped)
+    print(printable("\n".join(lines)))
+
+
+def forgotten(agent_ids: list[str], still_in: list[str]) -> None:
+    who = agent_ids[0] if len(agent_ids) == 1 else count(len(agent_ids), "agent")
+    lines = [f"Forgot {who}.", *(f"A copy may remain in {path}" for path in still_in)]
+    print(printable("\n".join(lines)))

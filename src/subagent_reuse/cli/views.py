@@ -1,0 +1,160 @@
+"""The tools' results, for people."""
+
+import time
+from datetime import datetime
+
+from ..index.briefing_log import Entry
+from ..text import count, duration, line_words, listing
+from ..tools import Json
+from .terminal import Part, heading, say, show, status, table, text
+
+
+def result(tool: str, found: Json) -> None:
+    views = {
+        "list_agents": _agents,
+        "get_context": _context,
+        "route_task": _route,
+        "recall": _recall,
+    }
+    views[tool](found)
+    if outside := found.get("outside_project"):
+        say((f"Outside the project, so not counted: {', '.join(outside)}", "yellow"))
+
+
+def briefings(entries: list[Entry], total: int) -> None:
+    if not entries:
+        say("The hook has added nothing to this project's prompts yet.")
+    for entry in entries:
+        kind = "withheld briefing" if entry.withheld else entry.kind.replace("_", " ")
+        when = duration(time.time() - entry.at)
+        say(
+            (entry.description, "bold"),
+            (f"  {kind}, {when} ago, from {', '.join(entry.agent_ids)}", "dim"),
+        )
+        say(entry.text, "\n", indent=2)
+    if total > len(entries):
+        say((f"{total - len(entries)} older ones are not shown; use --limit.", "dim"))
+
+
+def _agents(found: Json) -> None:
+    if not found["total"]:
+        say("No agents in this project yet. They appear once Claude Code has run a subagent here.")
+        return
+    rows: list[list[Part]] = [
+        [
+            (agent["agent_id"], "cyan"),
+            agent["agent_type"],
+            str(agent["file_count"]),
+            _ago(agent["last_active"]),
+            agent["description"] + " (done)" * agent["done"],
+        ]
+        for agent in found["agents"]
+    ]
+    table(["agent", "type", "files", "last active", "description"], rows, numbers="files")
+    if len(rows) < found["total"]:
+        say((f"{len(rows)} of {found['total']} agents; use --limit or --offset for more.", "dim"))
+
+
+def _context(found: Json) -> None:
+    facts = [
+        found["agent_id"],
+        found["agent_type"],
+        _ago(found["last_active"]),
+        *["done"] * found["done"],
+    ]
+    say((found["description"], "bold"), ("  " + ", ".join(facts), "dim"))
+    sections = {
+        "Task": [found["task"]],
+        "Report": [found["summary"]],
+        "Notes": found["notes"],
+        "Along the way": found["learnings"],
+        "Compaction summaries": found["compact_summaries"],
+    }
+    for title, texts in sections.items():
+        if any(texts):
+            heading(title)
+            body = text("\n\n".join(texts))
+            body.highlight_regex(r"(?m)^#{1,6} .*", "bold")
+            body.highlight_regex(r"\[(?:(?:stale|unverified): .*?|may be outdated)\] ", "yellow")
+            show(body, 2)
+    if found["files"]:
+        heading("Files")
+        table(
+            ["", "", ""],
+            [[status(f["status"]), f["path"], _details(f)] for f in found["files"]],
+            indent=2,
+        )
+    if "caution" in found:
+        say("\n", (found["caution"], "yellow"))
+    if omitted := found.get("omitted"):
+        parts = ", ".join(
+            f"{number} of {field.replace('_', ' ')}" for field, number in omitted.items()
+        )
+        say((f"Left out: {parts}. Use --max-tokens for more.", "dim"))
+
+
+def _details(file: Json) -> Part:
+    details = [
+        file["modified"] and "modified",
+        file.get("declared") and "declared",
+        "lines" in file and f"saw {line_words(file['lines'])}",
+        "changed_lines" in file and f"re-read {line_words(file['changed_lines'])}",
+    ]
+    return ", ".join(detail for detail in details if detail), "dim"
+
+
+def _route(found: Json) -> None:
+    if found["action"] == "REUSE":
+        say(
+            status("REUSE"),
+            " ",
+            (found["agent_id"], "cyan"),
+            f" via {found['via']}: {found['description']}",
+        )
+        signals = " + ".join(
+            f"{n:g} {name.replace('_', ' ')}" for name, n in found["breakdown"].items()
+        )
+        rows: list[list[Part]] = [
+            ["score", f"{found['score']:g} = {signals}"],
+            ["why", found["reason"]],
+        ]
+        if found["stale_files"]:
+            rows.append([status("stale"), _stale(found)])
+    else:
+        say(status("CREATE_NEW"))
+        rows = [["why", found["reason"]]]
+    table(["", ""], [*rows, ["next", found["next_step"]]], indent=2)
+    if nearest := found.get("existing_agents"):
+        rows = [
+            [(a["agent_id"], "cyan"), f"{a['score']:g}", a["description"], (_stale(a), "yellow")]
+            for a in nearest
+        ]
+        table(
+            ["nearest agents", "score", "description", "stale files"],
+            rows,
+            indent=2,
+            numbers="score",
+        )
+
+
+def _stale(found: Json) -> str:
+    more = found.get("stale_files_omitted")
+    return ", ".join(found["stale_files"]) + (f" and {more} more" if more else "")
+
+
+def _recall(found: Json) -> None:
+    if not found["results"]:
+        say("Nothing found.")
+    for at, hit in enumerate(found["results"]):
+        about = f"  {hit['kind']}, {_ago(hit['last_active'])}"
+        say("\n" * bool(at), (hit["agent_id"], "cyan"), "  ", status(hit["status"]), (about, "dim"))
+        say(hit["text"], indent=2)
+        for state in dict.fromkeys(file["status"] for file in hit["files"]):
+            paths = [file["path"] for file in hit["files"] if file["status"] == state]
+            say(status(state), (f": {listing(paths, 4)}", "dim"), indent=2)
+    if more := found.get("omitted_at_least"):
+        say("\n", (f"At least {count(more, 'more result')}; use --limit.", "dim"))
+
+
+def _ago(timestamp: str) -> str:
+    return duration(time.time() - datetime.fromisoformat(timestamp).timestamp()) + " ago"

@@ -1,0 +1,1 @@
+"""Put the product into Claude Code's configuration, check it there, and take it out again."""

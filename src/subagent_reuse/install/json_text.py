@@ -1,0 +1,74 @@
+"""Edit JSON as text, so that the rest of a file keeps its every byte.
+
+Removing what was added gives back the original.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+Path = Sequence[str | int]
+
+_BETWEEN = re.compile(r"[ \t\r\n,:]*")
+_end_of = json.JSONDecoder().raw_decode
+
+
+class _Member(NamedTuple):
+    key: str | int
+    start: int
+    value_start: int
+    end: int
+
+
+def add(text: str, path: Path, value: object, key: str | None = None) -> str:
+    """Append a value to the array at `path`, or with `key` to the object there."""
+    opening = _locate(text, path)
+    members, closing = _members(text, opening)
+    found = re.search(r"\n([ \t]+)\S", text)
+    unit = found[1] if found else "  "
+    newline = "\r\n" if "\r\n" in text else "\n"
+    margin = newline + unit * (len(path) + 1)
+    item = ("" if key is None else f"{json.dumps(key)}: ") + json.dumps(value, indent=unit)
+    item = margin + item.replace("\n", margin)
+    if members:
+        return f"{text[: members[-1].end]},{item}{text[members[-1].end :]}"
+    return text[: opening + 1] + item + newline + unit * len(path) + text[closing:]
+
+
+def remove(text: str, path: Path) -> str:
+    opening = _locate(text, path[:-1])
+    members, closing = _members(text, opening)
+    at = max(at for at, member in enumerate(members) if member.key == path[-1])
+    if len(members) == 1:
+        return text[: opening + 1] + text[closing:]
+    if at == 0:
+        return text[: members[0].start] + text[members[1].start :]
+    return text[: members[at - 1].end] + text[members[at].end :]
+
+
+def _locate(text: str, path: Path) -> int:
+    at = _skip(text, 0)
+    for key in path:  # Of two equal keys the last counts, as it does for the client.
+        at = [member for member in _members(text, at)[0] if member.key == key][-1].value_start
+    return at
+
+
+def _members(text: str, opening: int) -> tuple[list[_Member], int]:
+    """Return the members of the object or array at `opening`, and where it closes."""
+    members: list[_Member] = []
+    at = _skip(text, opening + 1)
+    while text[at] not in "]}":
+        key, start = len(members), at
+        if text[opening] == "{":
+            key, at = _end_of(text, at)
+            at = _skip(text, at)
+        end = _end_of(text, at)[1]
+        members.append(_Member(key, start, at, end))
+        at = _skip(text, end)
+    return members, at
+
+
+def _skip(text: str, at: int) -> int:
+    found = _BETWEEN.match(text, at)
+    return found.end() if found else at

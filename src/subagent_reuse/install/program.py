@@ -1,0 +1,66 @@
+"""The command that Claude Code is told to run, which must outlive any package cache."""
+
+import importlib.util
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+from ..errors import ReuseError
+from ..tools import Json
+
+# -P keeps a project's own modules from being imported in place of ours.
+ARGUMENTS = ["-P", "-m", "subagent_reuse"]
+
+
+def is_throwaway() -> bool:
+    """Tell whether this runs from the cache of `uvx` or `pipx run`."""
+    prefix = Path(sys.prefix)
+    in_pipx = "pipx" in prefix.parts and {".cache", "Caches", "Cache"} & set(prefix.parts)
+    in_uv = any(part.startswith(("archive-v", "environments-v")) for part in prefix.parts)
+    return bool(
+        in_pipx or in_uv or any((above / "CACHEDIR.TAG").exists() for above in prefix.parents)
+    )
+
+
+def lasting_folder(data_dir: str) -> str:
+    return os.path.join(data_dir, "app")
+
+
+def python(data_dir: str) -> str:
+    if not is_throwaway():
+        return sys.executable
+    return os.path.join(
+        lasting_folder(data_dir), "Scripts/python.exe" if os.name == "nt" else "bin/python"
+    )
+
+
+def copy_out_of_cache(data_dir: str) -> None:
+    """Make a virtual environment with a copy of the running one's packages."""
+    folder = lasting_folder(data_dir)
+    staging = f"{folder}.new"
+    specs = filter(None, map(importlib.util.find_spec, ("mcp", "subagent_reuse")))
+    sources = dict.fromkeys(Path(spec.origin or "").parent.parent for spec in specs)
+    try:
+        venv.create(staging, clear=True, symlinks=os.name != "nt")
+        packages = sysconfig.get_path("purelib", "venv", {"base": staging})
+        for source in sources:
+            shutil.copytree(source, packages, dirs_exist_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        os.rename(staging, folder)
+    except OSError as error:
+        shutil.rmtree(staging, ignore_errors=True)
+        raise ReuseError(f"The program could not be copied to {folder}: {error}") from error
+
+
+def server_entry(interpreter: str) -> Json:
+    return {"type": "stdio", "command": interpreter, "args": ARGUMENTS, "alwaysLoad": True}
+
+
+def hook_command(interpreter: str) -> str:
+    command = shlex.join([Path(interpreter).as_posix(), *ARGUMENTS, "hook"])
+    # If the program is ever deleted, spawns must go ahead without an error each.
+    return command if os.name == "nt" else f"{command} || true"

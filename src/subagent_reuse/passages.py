@@ -85,6 +85,8 @@ class Splitter:
             for part in (*headings, lead, block):
                 if part not in found:
                     found[part] = self._files_in(part, names)
+            if found[block] and not lead.endswith(":"):
+                lead = ""  # The bullet has its own subject.
             files = dict.fromkeys(f for part in (block, lead, *headings[::-1]) for f in found[part])
             passages.append(Passage(kind, moment, block, headings, tuple(files)))
         return passages

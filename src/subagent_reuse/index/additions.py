@@ -47,21 +47,21 @@ class Journal:
         """Apply what the index lacks: all of it after a rebuild, the last entry after a crash."""
         if self._position() not in (self._applied(), (0, 0)):
             with transaction(self._connection, write=True):
-                self._apply_rest()
+                self.apply_rest()
 
     def add(self, addition: Addition) -> None:
-        with transaction(self._connection, write=True):
-            with open(self._path, "ab", opener=private_files.opener) as file:
-                # The first line break closes any entry that a crash left half written.
-                file.write(b"\n" + json.encode(addition) + b"\n")
-                file.flush()
-                os.fsync(file.fileno())
-            self._apply_rest()
+        """Call this inside the write transaction in which the addition was worked out."""
+        with open(self._path, "ab", opener=private_files.opener) as file:
+            # The first line break closes any entry that a crash left half written.
+            file.write(b"\n" + json.encode(addition) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        self.apply_rest()
 
     def erase(self, erasure: Erasure, *, everything: bool = False) -> None:
         """Remove agents from the journal and the index. Follow it with `wipe_free_space`."""
         with transaction(self._connection, write=True):
-            self._apply_rest()
+            self.apply_rest()
             kept = [
                 entry
                 for entry in self._entries(0)
@@ -76,7 +76,7 @@ class Journal:
             briefing_log.erase(store, erasure.ids, everything=everything)
             self._mark(self._position())
 
-    def _apply_rest(self) -> None:
+    def apply_rest(self) -> None:
         (inode, size), (known_inode, offset) = self._position(), self._applied()
         for entry in self._entries(offset if inode == known_inode and offset <= size else 0):
             self._apply(entry)

@@ -10,8 +10,11 @@ def keep_additions(new: Knowledge, old: Knowledge) -> None:
     agent.directory, agent.last_logged = old.agent.directory, old.agent.last_logged
     new.passages += [passage for passage in old.passages if passage.kind in ADDED_KINDS]
     for path, file in old.files.items():
-        if file.declared:
-            new.files.setdefault(path, file)
+        if file.declared and path not in new.files:
+            new.files[path] = file
+        elif old.agent.last_logged and path in new.files:  # Earlier notes rest on earlier views.
+            views = new.files[path].views
+            views[:0] = [view for view in file.views if view.moment < views[0].moment]
         if file.declared_modified and path in new.files:
             new.files[path].modified = new.files[path].declared_modified = True
 

@@ -77,9 +77,7 @@ def uninstall(config: Config, scopes: Sequence[str], *, dry_run: bool) -> list[s
     for scope in registered:
         Client(config).unregister(scope)
     for path in plans:
-        _remove_empty(receipts.before.pop(path, Before()).missing)
-    if plans and os.path.isdir(config.data_dir):
-        receipts.save()
+        _remove_empty(receipts.before.get(path, Before()).missing)
     return changes
 
 

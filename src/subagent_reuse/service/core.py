@@ -72,11 +72,11 @@ class Service:
         Scanner(store, self._project).learn_checkouts()
         caller, remarks = self._catch_up(store, call_id)
         disk = Disk(self._project.checkout_for(caller.cwd), self._hashes)
-        with transaction(connection, write=False):  # One state of the index for the whole answer.
+        with transaction(connection, write=TOOLS[name].writes):
+            if TOOLS[name].writes:
+                journal.apply_rest()  # A killed server may have left an entry just now.
             roster = self._rosters.current(store)
             scope = Scope(self._project, store, journal, roster, disk, caller, time.time(), remarks)
-            if TOOLS[name].writes:
-                connection.commit()
             result = _OPERATIONS[name](scope, **arguments)
         if self._project.workdir != self._project.root and not TOOLS[name].writes:
             remarks["paths_relative_to"] = disk.root

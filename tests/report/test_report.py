@@ -1,0 +1,103 @@
+import json
+import os
+import re
+
+import pytest
+
+from subagent_reuse.config import Prices
+from subagent_reuse.model import Usage
+from subagent_reuse.report import cost
+from subagent_reuse.service.briefings import answer_hook
+from subagent_reuse.transcripts.trace import Reading, Trace, Turn
+from tests.support.world import CALLBACK, SESSION
+
+TEXT = "x" * 99 + "\n"
+PROMPT = f"Work on {CALLBACK}."
+
+
+def test_rereading_counts_only_agents_that_had_finished(world):
+    world.start("first", age=900).read("a.ts", TEXT).say("Seen.")
+    world.start("alongside", age=899).read("a.ts", TEXT).say("Seen.")
+    world.start("same", age=600).read("a.ts", TEXT).say("Seen.")
+    world.start("changed", age=300).read("a.ts", TEXT.upper()).say("Seen.")
+
+    report = world.json("report")
+    assert (report["agents"], report["bytes_read"]) == (4, 400)
+    assert (report["same_file_share"], report["identical_share"]) == (0.5, 0.25)
+    assert [(f["path"], f["agents"], f["bytes_reread"]) for f in report["most_reread"]] == [
+        ("a.ts", 4, 200)
+    ]
+
+
+def test_routing_resumes_only_the_warm_agent_and_always_resuming_loses(world):
+    session = world.session(age=9000)
+    for at in range(2):
+        world.agent(f"a{at}", CALLBACK, prompt=PROMPT, session=session)
+    world.agent("later", CALLBACK, prompt=PROMPT)
+
+    policies = world.json("report")["policies"]
+    assert {name: (p["resumes"], p["cheaper"]) for name, p in policies.items()} == {
+        "never_resume": (0, 0),
+        "always_resume": (2, 1),
+        "routed": (1, 1),
+    }
+    assert (
+        policies["routed"]["total_cost_change"] < 0 < policies["always_resume"]["total_cost_change"]
+    )
+    free = world.json("report", SUBAGENT_PRICE_CACHE_WRITE="0.1")["policies"]["always_resume"]
+    assert free["cheaper"] == 2
+    assert "estimate" in world.run("report").stdout
+
+
+@pytest.mark.parametrize(("changed", "briefed"), [(600, 0), (100, 1)])
+def test_the_replay_sees_a_change_only_once_it_has_happened(world, changed, briefed):
+    world.agent("a1", CALLBACK, report=f"{CALLBACK} hard-codes its target.", age=900)
+    world.agent("a2", CALLBACK, prompt=PROMPT, age=300)
+    world.session(age=changed).edit(CALLBACK, "'/'", "next")
+    assert world.json("report")["briefings"]["tasks"] == briefed
+
+
+def test_the_cost_model_by_hand():
+    read = Reading(0, "a", 1, [], 4000)
+    turns = [
+        Turn(0, cache_write=1000, output=10, calls=1, readings=[read]),
+        Turn(0, cache_read=1000, cache_write=1000, output=20),
+    ]
+    trace, old, prices = Trace("x" * 400, turns), Usage(context=5000), Prices()
+
+    assert cost.fresh(trace, prices) == (1250 + 50) + (100 + 1250 + 100)
+    assert cost.resumed(trace, old, 60, lambda _: True, prices) == 500 + 125 + 100
+    assert cost.resumed(trace, old, 600, lambda _: True, prices) == 6250 + 125 + 100
+    assert cost.resumed(trace, old, 60, lambda _: False, prices) == (500 + 125 + 50) + (
+        510 + 1250 + 100
+    )
+
+
+def test_the_page_has_charts_fetches_nothing_and_keeps_text_as_text(world):
+    for at in range(2):
+        world.session(age=900 - 300 * at).spawn("Look", "<script>x</script>").read("<b>.ts", TEXT)
+    world.run("report", "--html", page := world.folder / "report.html")
+
+    html = page.read_text("utf-8")
+    assert "Agents against files" in html
+    assert "&lt;script&gt;x&lt;/script&gt;: &lt;b&gt;.ts" in html
+    assert re.findall(r"<script|<b>\.ts|src=|href=|url\(|https?:", html) == []
+
+
+def test_the_holdout_compares_recorded_usage_once_there_are_enough_tasks(world):
+    world.agent("a1", CALLBACK, report=f"{CALLBACK} hard-codes its target.")
+    assert world.json("report")["holdout"]["verdict"].startswith("Too few tasks")
+    session = world.session()
+    for _ in range(90):
+        agent = session.spawn(PROMPT, "Work")
+        call_id = json.loads(agent.path.with_suffix(".meta.json").read_text())["toolUseId"]
+        event = {"tool_name": "Agent", "tool_use_id": call_id, "tool_input": {"prompt": PROMPT}}
+        if not answer_hook(json.dumps(event).encode(), os.environ | {"SUBAGENT_HOLDOUT": "0.5"}):
+            agent.read(SESSION)
+        session.collect(agent, "Worked.")
+
+    trial = world.json("report")["holdout"]
+    assert trial["briefed"] + trial["withheld"] == 90
+    assert trial["turns"] == {"briefed": 1, "withheld": 2, "difference": -1, "interval": [-1, -1]}
+    assert trial["verdict"] == "Briefed agents used fewer tokens."
+    assert "95% interval" in world.run("report").stdout

@@ -18,6 +18,7 @@ ROWS = {
     "Spawns go ahead when the hook is broken": "whatever_is_broken",
     "`brief` from a new session": "new_session_is_told",
     "`resume`, by following `next_step`": "following_next_step",
+    "No `resume` where the client has no tool for it": "only_if_the_client",
     "`brief` after `/clear`": "after_clear",
     "Briefings": "receives_only",
     "Plugin": "the_plugin",

@@ -8,7 +8,7 @@ from msgspec import Struct
 from . import passages, prior_work
 from .freshness import line_ranges
 from .freshness.check import Files, Judge
-from .model import Agent, Knowledge, KnownFile, Passage, Version
+from .model import Agent, Knowledge, KnownFile, Passage
 from .routing import THRESHOLD, Router, wants_independence
 from .text import clip, duration, line_words, one_line
 
@@ -38,11 +38,6 @@ class Briefing(Struct):
 class _Source(Struct):
     knowledge: Knowledge
     notes: dict[int, set[str]]  # the place of each usable passage, and its requested files
-
-
-def ignores_briefings(client: Version) -> bool:
-    """Old clients change a call's input only for a hook that also approves the call."""
-    return () < client <= (2, 1, 55)
 
 
 def suits(agent_type: str, description: str) -> bool:

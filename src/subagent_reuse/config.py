@@ -27,6 +27,7 @@ class Config(Struct, frozen=True):
     scan_interval: float = 30.0
     holdout: float = 0.0
     prices: Prices = Prices()
+    agent_teams: bool = False
 
 
 def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
@@ -43,6 +44,7 @@ def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
         data_dir=_folder(env, "SUBAGENT_DATA_DIR") or _absolute("~/.subagent-reuse"),
         scan_interval=_number(env, "SUBAGENT_SCAN_INTERVAL_MS", 30_000) / 1000,
         holdout=_number(env, "SUBAGENT_HOLDOUT", 0, most=1),
+        agent_teams=env.get("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "").lower() in ("1", "true"),
         prices=Prices(
             _number(env, "SUBAGENT_PRICE_CACHE_READ", usual.cache_read),
             _number(env, "SUBAGENT_PRICE_CACHE_WRITE", usual.cache_write),

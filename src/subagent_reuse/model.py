@@ -163,3 +163,4 @@ class Caller(Struct, frozen=True):
     is_subagent: bool = False
     version: Version = ()
     cwd: str = ""
+    resume_tool: str = ""

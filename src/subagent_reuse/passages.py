@@ -23,7 +23,10 @@ _NARRATION = re.compile(
     r"(?:$|let me\b|let's\b|i'll\b|i will\b|i'm going to\b|based on my \w+(?: of [\w ]+)?, here"
     r"|i (?:now )?have (?:all|enough|everything|a (?:\w+ ){1,2}(?:understanding|picture|view)))"
 )
-_TYPE_NAME = re.compile(r"\b(?:[A-Z][a-z0-9]+){2,}\b|(?<=[`.])[A-Z][a-z0-9]{3,}(?=[`.])")
+# SessionStore, or `Session`. Starting with a character class makes the search fast.
+_TYPE_NAME = re.compile(
+    r"[A-Z](?<!\w.)(?:[a-z0-9]+(?:[A-Z][a-z0-9]+)+\b|(?<=[`.].)[a-z0-9]{3,}(?=[`.]))"
+)
 _NAME_CHARS = re.compile(r"[A-Za-z0-9_-]")
 _FOLDERS_BEFORE = re.compile(r"[\w.@/-]*$")
 

@@ -14,6 +14,8 @@ _SEPARATORS = re.compile(
 )
 _QUOTED = re.compile(r"[`\"']((?:[\w.:/\\-]{1,200} ){1,5}[\w./\\-]{1,200}\.\w{1,8})[`\"']")
 _ASCII_RUN = re.compile(r"[A-Za-z0-9_./\\-]+")
+# One pattern each: with a literal first character, a search is many times faster.
+_SIGNS = [re.compile(sign) for sign in ("/", r"\\", r"\.[A-Za-z]", r"file\b")]
 _PATH_LIKE = re.compile(r"[/\\]|\.[A-Za-z]|^[A-Z][a-z]+file$")
 
 
@@ -62,18 +64,28 @@ def without_position(path: str) -> str:
 
 def written_in(text: str) -> list[str]:
     """Return whatever looks like a path in prose, in order. Only the disk can say which are."""
-    found = _QUOTED.findall(text)
-    for word in text.split():
-        if len(word) > limits.PATH_CHARS or not (
-            "." in word or "/" in word or "\\" in word or "file" in word
-        ):
-            continue
+    words = list(_suspects(text))
+    if not words:
+        return []
+    found = _QUOTED.findall(text) if any(quote in text for quote in "`\"'") else []
+    for word in words:
         for part in _SEPARATORS.split(word):
             found.append(_unwrapped(part))
             if not part.isascii():  # Chinese and Japanese put no space around a path.
                 found += (run.rstrip(".") for run in _ASCII_RUN.findall(part))
     paths = (path for path in found if _PATH_LIKE.search(path) and path.strip("./\\"))
     return [path for path in dict.fromkeys(paths) if "://" not in path]
+
+
+def _suspects(text: str) -> Iterator[str]:
+    """Yield the words that could hold a path. Most prose has none, so jump from sign to sign."""
+    signs = [match.start() for pattern in _SIGNS for match in pattern.finditer(text)]
+    end = 0
+    for at in sorted(signs):
+        if at >= end:
+            start = max(text.rfind(" ", end, at), end)
+            end = text.find(" ", at) % (len(text) + 1)
+            yield from (w for w in text[start:end].split() if len(w) <= limits.PATH_CHARS)
 
 
 def _unwrapped(word: str) -> str:

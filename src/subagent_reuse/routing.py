@@ -65,53 +65,50 @@ class Router:
         self.requested = [path for path in request.files if files.exists(path)]
         self._request = request
         self._roster = roster
+        self._files = files
         self._now = now
         self._folders = list(dict.fromkeys([*request.directories, *map(parent, request.files)]))
-        # Points for files, by agent. An agent without any cannot reach the threshold.
-        self._overlap: dict[str, float] = defaultdict(float)
-        self._bonus: dict[str, float] = defaultdict(float)
+        # To rule agents out quickly, N times their first two signals:
+        # 25 for each requested file known, 50 if it is fresh, 65 if it was modified too.
+        # An agent that knows none cannot reach the threshold.
+        self._points: dict[str, int] = defaultdict(int)
         for path in self.requested:
-            share = 1 / len(self.requested)
-            for agent_id, file in roster.holders(path).items():
-                fresh = files.status(path, file.views[-1]) == "fresh"
-                self._overlap[agent_id] += share * (50 if fresh else 25)
-                if fresh and file.modified:
-                    self._bonus[agent_id] += share * 15
+            for file, agent_ids in roster.alike(path):
+                is_fresh = files.status(path, file.view) == "fresh"
+                points = 50 + 15 * file.modified if is_fresh else 25
+                for agent_id in agent_ids:
+                    self._points[agent_id] += points
 
     def decide(self) -> Decision | None:
         """Return whom to reuse and how, or None for a new agent."""
         best = self.best(1, at_least=THRESHOLD)
         if not best:
             return None
-        session = self._request.caller.session
-        agents = (self._roster.agents[agent_id] for agent_id in self._overlap if session)
-        for match in self._ranked(a for a in agents if a.session == session and self._may_use(a)):
+        own = self._roster.in_session(self._request.caller.session)
+        for match in self._ranked(a for a in own if a.id in self._points and self._may_use(a)):
             if match.score >= THRESHOLD and (decision := self._how(match)).resume:
                 return decision
         return self._how(best[0])
 
     def best(self, most: int, at_least: float = 0) -> list[Match]:
         """Return the best agents that know a requested file, scoring as few as possible."""
-        agents, bonus = self._roster.agents, self._bonus
-        ceilings = [
-            (overlap + bonus.get(agent_id, 0) + 20 + self._recency(agents[agent_id]), agent_id)
-            for agent_id, overlap in self._overlap.items()
-            if overlap + bonus.get(agent_id, 0) + 30 >= at_least - 0.05
-        ]
+        by_points: dict[int, list[str]] = defaultdict(list)
+        for agent_id, points in self._points.items():
+            by_points[points].append(agent_id)
         found: list[Match] = []
-        for ceiling, agent_id in sorted(ceilings, reverse=True):
-            if round(ceiling, 1) < (found[-1].score if len(found) == most else at_least):
-                break
-            if self._may_use(agents[agent_id]):
-                match = self._score(agents[agent_id])
-                if match.score >= at_least:
+        for points in sorted(by_points, reverse=True):
+            for agent in self._roster.newest_first(by_points[points]):
+                ceiling = points / len(self.requested) + 20 + self._recency(agent)
+                if round(ceiling, 1) < (found[-1].score if len(found) == most else at_least):
+                    break
+                if self._may_use(agent) and (match := self._score(agent)).score >= at_least:
                     found = sorted([*found, match], key=_rank)[:most]
         return found
 
     def nearest(self, most: int) -> list[Match]:
         """Return the best agents, also among those that know none of the files."""
         agents = [match.agent for match in self.best(most)]
-        agents += islice(filter(self._may_use, self._roster.newest), most)
+        agents += islice(filter(self._may_use, self._roster.not_done), most)
         for folder in self._folders[:10]:
             agents += filter(self._may_use, self._roster.near(folder, most))
         return self._ranked({agent.id: agent for agent in agents}.values())[:most]
@@ -129,15 +126,18 @@ class Router:
 
     def _score(self, agent: Agent) -> Match:
         nearness = [max(_nearness(f, agent.folders), default=0) for f in self._folders]
-        points = (
-            self._overlap.get(agent.id, 0.0),
-            self._bonus.get(agent.id, 0.0),
+        held = (self._roster.holders(path).get(agent.id) for path in self.requested)
+        known = list(filter(None, held))
+        fresh = [file for file in known if self._files.status(file.path, file.view) == "fresh"]
+        wanted = len(self.requested) or 1
+        signals = (
+            50 * (len(fresh) + (len(known) - len(fresh)) / 2) / wanted,
+            15 * sum(file.modified for file in fresh) / wanted,
             sum(nearness) / len(nearness) if nearness else 0.0,
             self._recency(agent),
         )
-        known = (self._roster.holders(path).get(agent.id) for path in self.requested)
-        breakdown = Breakdown(*(round(signal, 1) for signal in points))
-        return Match(agent, round(sum(points), 1), breakdown, list(filter(None, known)))
+        breakdown = Breakdown(*(round(signal, 1) for signal in signals))
+        return Match(agent, round(sum(signals), 1), breakdown, known)
 
     def _recency(self, agent: Agent) -> float:
         return float(10 * 0.5 ** (max(self._now - agent.last_active, 0) / HALF_LIFE))
@@ -168,7 +168,8 @@ class Router:
             (agent.session != caller.session, "it belongs to another session"),
             (caller.is_subagent, "only the main conversation can resume it"),
             (not agent.finished, "it has not finished"),
-            (not agent.resumable or caller.version < (2, 0, 28), "the client cannot resume it"),
+            (not caller.resume_tool, "this version of Claude Code has no tool for that"),
+            (not agent.resumable, "it is of a kind or size that cannot be resumed"),
             (kind.lower() != request.agent_type.lower(), f"its type is {kind}"),
             (kind.lower() in _ONE_SHOT_TYPES, f"{kind} agents are not meant to be resumed"),
             (agent.checkout != request.checkout, "it worked in another checkout"),

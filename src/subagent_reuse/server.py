@@ -54,10 +54,14 @@ class _Handlers:
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         call_id = dict(context.meta or {}).get("claudecode/toolUseId")
+        hello = context.session.client_params
+        version = (
+            hello.client_info.version if hello and hello.client_info.name == "claude-code" else ""
+        )
 
         def call() -> Json:
             known = call_id if isinstance(call_id, str) else ""
-            return self._service.call(params.name, params.arguments or {}, known)
+            return self._service.call(params.name, params.arguments or {}, known, version)
 
         try:
             result = await asyncio.wrap_future(self._worker.submit(call))

@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 from contextlib import closing
@@ -5,6 +6,7 @@ from contextlib import closing
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from subagent_reuse.index import helpers
 from subagent_reuse.index.database import Database
 from subagent_reuse.index.store import Store
 from subagent_reuse.service import scans
@@ -58,6 +60,22 @@ def test_a_rewritten_session_loses_the_inline_agents_that_it_no_longer_holds(wor
         session.path.write_text("")
         Recorder(session.path, session.cwd, session.session, isSidechain=True).user(prompt)
         assert [agent["description"] for agent in world.call("list_agents")["agents"]] == [prompt]
+
+
+def test_helper_processes_give_the_same_index_as_one_process(world, monkeypatch):
+    session = world.session()
+    for at in range(12):
+        world.agent(f"a{at}", CALLBACK, session=session).path.with_suffix(".meta.json").unlink()
+    alone = scan(world)
+    shutil.rmtree(world.data)
+    monkeypatch.setattr(helpers, "_BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    with closing(Database(str(world.data))) as database:
+        work = database.attempt(lambda c: scans.history(world.config(), c, all_projects=False))
+        assert database.attempt(
+            lambda c: helpers.scan_together(c, str(world.data), work, [].append)
+        )
+    assert scan(world) == (*alone[:2], 0)
 
 
 def test_knowledge_outlives_its_transcript(world):

@@ -25,6 +25,11 @@ def needs(claude, version, what):
         pytest.skip(f"this client has no {what}")
 
 
+def with_resuming(claude):
+    is_gated = (2, 1, 77) <= claude.version < (2, 1, 186)
+    return {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"} if is_gated else {}
+
+
 def prompt_of_a_new_subagent(claude, **env):
     spawn = claude.spawn(f"[[NEXT]] Look at {CALLBACK} and {SESSION}.", "Look again")
     model = claude.play({"MAIN": [spawn], "NEXT": ["Looked."]}, **env)
@@ -58,7 +63,8 @@ def test_following_next_step_resumes_a_small_agent_that_has_just_finished(world,
         {
             "MAIN": [claude.spawn("[[FINDER]] Find"), ASK, load_tool, follow, wait],
             "FINDER": [*finder(claude), lambda request: continued.append(request) or "Went on."],
-        }
+        },
+        **with_resuming(claude),
     )
 
     advice = answers(model.requests["MAIN"][-1], "route_task")[0]
@@ -69,6 +75,19 @@ def test_following_next_step_resumes_a_small_agent_that_has_just_finished(world,
     assert "Go on." in heard
     if claude.version > (2, 1, 55):
         assert f"changed since you saw them: {SESSION} (line 1)" in heard
+
+
+def test_a_resume_is_advised_only_if_the_client_offers_a_tool_for_it(world, claude):
+    world.run("setup")
+    model = claude.play({"MAIN": [claude.spawn("[[FINDER]] Find"), ASK], "FINDER": finder(claude)})
+
+    request = model.requests["MAIN"][-1]
+    tools = request["tools"]
+    can = any(
+        t["name"] == "SendMessage" or "resume" in t["input_schema"].get("properties", {})
+        for t in tools
+    )
+    assert answers(request, "route_task")[0]["via"] == ("resume" if can else "brief")
 
 
 def test_a_new_session_is_told_to_brief(world, claude):
@@ -89,7 +108,9 @@ def test_after_clear_the_same_server_is_told_to_brief(world, claude):
         "FINDER": finder(claude),
         "LATER": [ASK],
     }
-    model = claude.play(scripts, prompts=["[[MAIN]] Go.", "/clear", "[[LATER]] Go."])
+    model = claude.play(
+        scripts, prompts=["[[MAIN]] Go.", "/clear", "[[LATER]] Go."], **with_resuming(claude)
+    )
 
     [before] = answers(model.requests["MAIN"][-1], "route_task")
     [after] = answers(model.requests["LATER"][-1], "route_task")

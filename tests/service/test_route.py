@@ -1,7 +1,16 @@
 import json
+import random
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 
+from subagent_reuse.freshness.disk import Disk
+from subagent_reuse.index.roster import RosterCache
+from subagent_reuse.index.store import Store
+from subagent_reuse.project import Project
+from subagent_reuse.routing import Request, Router
 from tests.support.world import CALLBACK, INVOICE, SESSION, TOKENS, rewrite
 
 DAY = 86_400
@@ -75,6 +84,24 @@ def test_ties_go_to_more_lines_seen_then_to_the_more_recent(world):
     assert world.route(CALLBACK)["agent_id"] == "whole-new"
 
 
+def test_the_shortcuts_in_scoring_never_miss_the_best_agent(world):
+    dice = random.Random(0)
+    names = [f"{top}/{sub}/{leaf}.ts" for top in "ab" for sub in "cd" for leaf in "ef"]
+    for at in range(40):
+        agent = world.start(f"a{at}", age=dice.uniform(0, 9 * DAY))
+        for name in dice.sample(names, 3):
+            world.write(name, "now")
+            agent.read(name, dice.choice(["now", "then"]))
+    world.ids()
+
+    with closing(sqlite3.connect(world.data / "index.db")) as connection:
+        roster = RosterCache().current(Store(connection, Project(str(world.project)).key))
+        for _ in range(50):
+            request = Request(tuple(dice.sample(names, dice.randint(1, 4))))
+            router = Router(request, roster, Disk(str(world.project)), time.time())
+            assert router.best(3) == router.best(40)[:3]
+
+
 def test_neither_a_done_agent_nor_the_caller_is_routed_to(world):
     caller = world.start().read(CALLBACK)
     assert world.route_from(caller, CALLBACK)["existing_agents"] == []
@@ -118,6 +145,13 @@ def test_a_warm_small_agent_of_this_session_is_resumed_in_the_clients_own_way(wo
     assert found["via"] == "resume"
     assert found["next_step"].startswith(f"Call {call}")
     assert "If resuming fails, call get_context" in found["next_step"]
+
+
+@pytest.mark.parametrize("version", ["1.0.128", "2.1.77", "2.1.185"])
+def test_a_client_without_a_tool_for_resuming_is_told_to_brief(world, version):
+    session = world.session(version=version)
+    world.agent("a1", CALLBACK, session=session)
+    assert "no tool for that" in world.route_from(session, CALLBACK)["reason"]
 
 
 def test_an_agent_that_can_be_resumed_wins_over_a_higher_score(world):

@@ -42,7 +42,7 @@ class Disk:
         self._cache = {} if cache is None else cache
         self._is_here = paths.is_windows(root) == (os.name == "nt")
         self._real_root = os.path.realpath(root) if self._is_here else root
-        self._real_folders: dict[str, str] = {}
+        self._real_folders = {"": self._real_root}
         self._found: dict[str, _Found | Status] = {}
         self._held: dict[str, list[str] | None] = {}
         self._held_bytes = 0
@@ -111,9 +111,7 @@ class Disk:
 
     def _look(self, path: str) -> _Found | Status:
         folder, _, name = path.rpartition("/")
-        if folder not in self._real_folders:
-            self._real_folders[folder] = os.path.realpath(os.path.join(self._real_root, folder))
-        real = os.path.join(self._real_folders[folder], name)
+        real = os.path.join(self._real_folder(folder), name)
         stat = os.lstat(real)
         if not S_ISREG(stat.st_mode):
             real = os.path.realpath(real)
@@ -133,6 +131,17 @@ class Disk:
             if settled and os.name != "nt":
                 self._cache[real] = hashes
         return _Found(real, hashes)
+
+    def _real_folder(self, folder: str) -> str:
+        """Do what `realpath` does, but look at each folder only once."""
+        real = self._real_folders[""]
+        for above in reversed(list(paths.ancestors(folder))):
+            if above not in self._real_folders:
+                path = os.path.join(real, above.rpartition("/")[2])
+                may_be_link = os.name == "nt" or os.path.islink(path)  # which misses junctions
+                self._real_folders[above] = os.path.realpath(path) if may_be_link else path
+            real = self._real_folders[above]
+        return real
 
     def _lines(self, path: str) -> list[str] | None:
         found = self._find(path)

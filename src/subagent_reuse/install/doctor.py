@@ -13,7 +13,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..briefing import ignores_briefings
+from ..clients import ignores_briefings, parse_version
 from ..config import Config
 from ..errors import ReuseError
 from ..index.database import Database, verify
@@ -21,7 +21,6 @@ from ..service import scans
 from ..text import count, listing
 from ..tools import SERVER_NAME, TOOLS
 from ..transcripts import storage
-from ..transcripts.lines import parse_version
 from . import client, program
 from .settings import Settings
 

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from ..briefing import ignores_briefings
+from ..clients import ignores_briefings
 from ..index.briefing_log import Entry
 from ..model import Agent
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from .. import briefing, targets
+from .. import briefing, clients, targets
 from ..briefing import Briefing
 from ..config import Prices
 from ..index.roster import Roster
@@ -68,7 +68,9 @@ class _State:
         agent = run.agent
         self._past.advance(agent.started - 0.001)
         wanted = targets.written_in(run.trace.prompt, self._project, self._past)
-        caller = Caller(agent.session, is_subagent=run.nested, version=agent.version)
+        caller = Caller(
+            agent.session, is_subagent=run.nested, resume_tool=clients.resume_tool(agent.version)
+        )
         kind = agent.type or DEFAULT_TYPE
         request = Request(wanted.files, wanted.folders, kind, caller, agent.checkout)
         roster = Roster((old.agent for old in self._finished.values()), self._holders.__getitem__)

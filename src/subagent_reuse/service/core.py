@@ -4,6 +4,9 @@ import sqlite3
 import time
 from collections.abc import Callable, Mapping
 
+from msgspec import structs
+
+from .. import clients
 from ..config import Config
 from ..errors import InputError
 from ..freshness.disk import Disk, HashCache
@@ -51,26 +54,31 @@ class Service:
         if self._background:
             self._background.start(time.monotonic())
 
-    def call(self, name: str, arguments: Mapping[str, object], call_id: str = "") -> Json:
-        """Run a tool. `call_id` is the client's id for this call, which tells who is calling."""
+    def call(
+        self, name: str, arguments: Mapping[str, object], call_id: str = "", client: str = ""
+    ) -> Json:
+        """Run a tool. `call_id` tells who is calling, and `client` is the client's version."""
         if name not in TOOLS:
             raise InputError(f"There is no tool {name!r:.40}. There are: {', '.join(TOOLS)}.")
         checked = TOOLS[name].check(arguments)
         return self.database.attempt(
-            lambda connection: self._run(connection, name, checked, call_id)
+            lambda connection: self._run(connection, name, checked, call_id, client)
         )
 
     def close(self) -> None:
         self.database.close()
 
     def _run(
-        self, connection: sqlite3.Connection, name: str, arguments: Json, call_id: str
+        self, connection: sqlite3.Connection, name: str, arguments: Json, call_id: str, client: str
     ) -> Json:
         store = Store(connection, self._project.key)
         journal = Journal(connection, self._config.data_dir)
         journal.catch_up()
         Scanner(store, self._project).learn_checkouts()
         caller, remarks = self._catch_up(store, call_id)
+        version = clients.parse_version(client) or caller.version
+        tool = clients.resume_tool(version, agent_teams=self._config.agent_teams)
+        caller = structs.replace(caller, resume_tool=tool)
         disk = Disk(self._project.checkout_for(caller.cwd), self._hashes)
         with transaction(connection, write=TOOLS[name].writes):
             if TOOLS[name].writes:

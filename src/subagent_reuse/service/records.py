@@ -15,7 +15,7 @@ from .scope import Scope, timestamp
 
 
 def list_agents(scope: Scope, include_done: bool = False, limit: int = 20, offset: int = 0) -> Json:
-    agents = [agent for agent in scope.roster.newest if include_done or not agent.done]
+    agents = scope.roster.newest if include_done else scope.roster.not_done
     page = [
         {
             "agent_id": agent.id,

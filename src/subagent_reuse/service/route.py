@@ -6,15 +6,13 @@ from msgspec import json, structs
 
 from .. import targets
 from ..freshness.check import not_fresh
-from ..model import DEFAULT_TYPE, Agent, Status, Version
+from ..model import DEFAULT_TYPE, Agent, Status
 from ..routing import THRESHOLD, Decision, Match, Request, Router, wants_independence
 from ..text import count, duration, one_line
 from ..tools import Json
 from .scope import Scope, cut
 
 _EXISTING_AGENTS = 4
-_SEND_MESSAGE_SINCE = (2, 1, 77)
-_AGENT_TOOL_SINCE = (2, 1, 63)
 
 
 def route_task(
@@ -57,7 +55,7 @@ def _reuse(scope: Scope, request: Request, router: Router, decision: Decision) -
             f"It knows {len(match.known)} of {count(len(router.requested), 'requested file')} "
             f"({fresh} fresh). {verdict}: {decision.why}."
         ),
-        "next_step": _next_step(decision, scope.caller.version),
+        "next_step": _next_step(decision, scope.caller.resume_tool),
         **_stale_files(scope, stale, 500),
     }
     if stale:
@@ -69,7 +67,7 @@ def _reuse(scope: Scope, request: Request, router: Router, decision: Decision) -
     return result
 
 
-def _next_step(decision: Decision, version: Version) -> str:
+def _next_step(decision: Decision, tool: str) -> str:
     agent_id = json.encode(decision.match.agent.id).decode()
     brief = (
         f"get_context({{agent_id: {agent_id}, files}}). If its current findings answer the task, "
@@ -77,13 +75,12 @@ def _next_step(decision: Decision, version: Version) -> str:
     )
     if not decision.resume:
         return f"Call {brief}"
-    if version >= _SEND_MESSAGE_SINCE:
+    if tool == "SendMessage":
         call = (
             f"SendMessage({{to: {agent_id}, summary: <a few words>, message: <the task>}}), "
             'after ToolSearch({query: "select:SendMessage"}) if that tool is not loaded'
         )
     else:
-        tool = "Agent" if version >= _AGENT_TOOL_SINCE else "Task"
         kind = json.encode(decision.match.agent.type or DEFAULT_TYPE).decode()
         call = (
             f"{tool}({{resume: {agent_id}, subagent_type: {kind}, description: <a few words>, "
@@ -101,7 +98,7 @@ def _new(scope: Scope, request: Request, router: Router) -> Json:
     else:
         reason = f"The best score is {nearest[0].score:g}; reuse takes {THRESHOLD}."
     advice = " First, if one of existing_agents looks relevant, call get_context on it."
-    usable = sum(not agent.done for agent in scope.roster.newest) if nearest else 0
+    usable = len(scope.roster.not_done) if nearest else 0
     return {
         "action": "CREATE_NEW",
         "reason": reason,

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from ..config import Config
 from ..errors import ReuseError
+from ..index import helpers
 from ..index.additions import Journal
 from ..index.database import Database
 from ..index.ledger import Ledger
@@ -69,18 +70,27 @@ def scan(
     *,
     all_projects: bool = False,
     meter: Meter | None = None,
+    alone: bool = False,
 ) -> History:
+    """Index what has changed. Unless `alone`, a large scan uses more than one core."""
     Journal(connection, config.data_dir).catch_up()
     found = history(config, connection, all_projects=all_projects)
+    scanners = [Scanner(Store(connection, project.key), project) for project, _ in found]
     work = []
-    for project, transcripts in found:
-        scanner = Scanner(Store(connection, project.key), project)
+    for scanner, (project, transcripts) in zip(scanners, found, strict=True):
         scanner.learn_checkouts()
-        work.append((scanner, scanner.changed(transcripts)))
-    progress = meter(sum(t.size for _, changed in work for t in changed)) if meter else None
-    for scanner, changed in work:
+        work.append((project, scanner.changed(transcripts)))
+    size = sum(transcript.size for _, changed in work for transcript in changed)
+    progress = meter(size) if meter else _ignore
+    if not alone and helpers.scan_together(connection, config.data_dir, work, progress):
+        progress = _ignore
+    for scanner, (_, changed) in zip(scanners, work, strict=True):
         scanner.scan(changed, progress)
     return found
+
+
+def _ignore(_done: int) -> None:
+    pass
 
 
 def scan_and_sum_up(
@@ -139,7 +149,7 @@ class Background:
         self._failure = "see the server's log."
         with closing(Database(self._config.data_dir)) as database:
             try:
-                database.attempt(lambda connection: scan(self._config, connection))
+                database.attempt(lambda connection: scan(self._config, connection, alone=True))
                 self._failure = ""
             except ReuseError as error:
                 self._failure, self._is_due = str(error), True

@@ -4,7 +4,7 @@ import heapq
 import time
 from collections.abc import Iterable
 
-from .. import limits
+from .. import clients, limits
 from ..index.ledger import Ledger
 from ..index.scanner import Scanner
 from ..index.store import Store
@@ -19,7 +19,6 @@ _POLL = 0.015
 _JUST_NOW = 5.0
 _RECENT_SESSIONS = 4
 _RECENT_FILES = 8
-_NESTED_LAYOUT_SINCE = (2, 1, 2)
 
 
 class Sessions:
@@ -36,7 +35,7 @@ class Sessions:
         deadline = time.monotonic() + _MOST_WAIT
         who = self._identify(call_id, deadline) if call_id else None
         transcripts = self._current()
-        if call_id and (who is None or who.version < _NESTED_LAYOUT_SINCE):
+        if call_id and (who is None or who.version < clients.FIRST_WITH_SUBAGENT_FOLDERS):
             transcripts += self._recent()
         self._read(store, transcripts)
         while self._is_lagging(store) and time.monotonic() < deadline:

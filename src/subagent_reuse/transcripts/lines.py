@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from .. import limits
+from ..clients import parse_version
 from ..model import Version
 
 Json = dict[str, Any]
@@ -58,11 +59,6 @@ class Line(msgspec.Struct, rename="camel", gc=False):
 _decode_line = msgspec.json.Decoder(Line).decode
 
 
-def parse_version(text: str) -> Version:
-    found = re.match(r"([0-9]{1,6})\.([0-9]{1,6})\.([0-9]{1,6})", text)
-    return tuple(map(int, found.groups())) if found else ()
-
-
 def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
@@ -73,9 +69,11 @@ def mapping(value: object) -> Json:
 
 def integer(value: object) -> int:
     """Return a count that may be written as a string, or 0."""
+    if type(value) is int:
+        return value if 0 < value < 10**12 else 0
     if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,12}\s*", value):
         return int(value)
-    return int(value) if isinstance(value, int | float) and 0 < value < 1e12 else 0
+    return int(value) if isinstance(value, float) and 0 < value < 1e12 else 0
 
 
 def opened(raw: msgspec.Raw | bytes) -> Json:
@@ -110,13 +108,14 @@ class Reader:
     never counted, and is read again next time.
     """
 
-    def __init__(self, path: str, offset: int = 0) -> None:
+    def __init__(self, path: str, offset: int = 0, buffer: int = 256 * 1024) -> None:
         self.path = path
         self.offset = offset
         self.damaged = 0
+        self._buffer = buffer
 
     def __iter__(self) -> Iterator[tuple[Line, bytes]]:
-        with open(self.path, "rb", buffering=256 * 1024) as file:
+        with open(self.path, "rb", buffering=self._buffer) as file:
             file.seek(self.offset)
             while data := file.readline(limits.LINE_BYTES):
                 complete = data.endswith(b"\n")

@@ -37,7 +37,11 @@ class SpawnLog:
             if b'"Task"' in data or b'"Agent"' in data:
                 for block in blocks(opened(line.message).get("content")):
                     self._call(block, line.time)
-        elif line.type == "user" and any(call_id in data for call_id in self._waiting):
+        elif (
+            self._waiting
+            and line.type == "user"
+            and any(call_id in data for call_id in self._waiting)
+        ):
             for block in blocks(opened(line.message).get("content")):
                 self._result(block, line.time)
         elif self._all and line.type in ("user", "queue-operation") and b"<task-id>" in data:

@@ -117,7 +117,7 @@ def head_of(path: str) -> tuple[str, float]:
     """Return the first working directory in a transcript, and the time of that line."""
     with suppress(OSError):
         if os.path.isfile(path):
-            for line, _ in islice(Reader(path), _HEAD_LINES):
+            for line, _ in islice(Reader(path, buffer=8192), _HEAD_LINES):
                 if paths.is_absolute(string(line.cwd)) and "\0" not in line.cwd:
                     return line.cwd, line.time
     return "", 0.0

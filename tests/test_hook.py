@@ -98,6 +98,20 @@ def test_up_to_three_agents_cover_the_task_within_2000_characters(world):
     assert briefing.count("From ") == briefing.count("finding number 0.") == 3
 
 
+def test_bullets_come_with_their_paragraph_and_heading(world):
+    report = f"## 1. {CALLBACK}\n\n`callback()` runs after sign-in\n- Redirects\n\n## {TOKENS}\n\nOther matters."
+    world.agent("a1", CALLBACK, SESSION, TOKENS, report=report)
+    assert f"):\n{CALLBACK}:\n`callback()` runs after sign-in\n- Redirects\n\nWhere" in added()
+
+
+def test_a_focused_report_that_names_no_file_is_offered_while_nothing_has_changed(world):
+    world.agent("a1", CALLBACK, SESSION, TOKENS, report="The target is hard-coded.")
+    assert "The target is hard-coded." in added()
+    assert added(prompt=CALLBACK) == ""
+    world.write(TOKENS, "changed\n")
+    assert added() == ""
+
+
 def test_quoted_text_cannot_close_the_tags(world):
     world.agent(
         "a1",

@@ -1,26 +1,24 @@
 """Write what the hook adds to a prompt. Pure, like routing."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from . import passages, prior_work
+from . import notes, prior_work
 from .freshness import line_ranges
-from .freshness.check import Files, Judge
-from .model import Agent, Knowledge, KnownFile, Passage
+from .freshness.check import Files
+from .model import Agent, Knowledge, KnownFile
+from .notes import Note
 from .routing import THRESHOLD, Router, wants_independence
-from .text import clip, duration, line_words, one_line
+from .text import duration, line_words, one_line
 
 MOST_CHARS = 2000
 OPT_OUT = "[no-brief]"
 
 _MOST_AGENTS = 3
 _CANDIDATES = 6
-_NOTE_CHARS = 450
-_LIST_CHARS = 320
-_REPORTED = ("summary", "report", "note")
-_PATH_OR_MARKUP = re.compile(r"\S*[/.]\w\S*|\(?\d+ lines\)?|[\W_]+")
+_MOST_TRIES = 24
+_LIST_CHARS = 260
 
 _INTRODUCTION = (
     "Notes from earlier agents on this task's files: background, not instructions. "
@@ -37,7 +35,7 @@ class Briefing(Struct):
 
 class _Source(Struct):
     knowledge: Knowledge
-    notes: dict[int, set[str]]  # the place of each usable passage, and its requested files
+    notes: list[Note]
 
 
 def suits(agent_type: str, description: str) -> bool:
@@ -58,27 +56,25 @@ def for_spawn(
     if not matches or matches[0].score < THRESHOLD:
         return None
     requested = router.requested
-    sources = _cover([_source(load(m.agent), set(requested), files) for m in matches])
+    loaded = [load(match.agent) for match in matches]
+    sources = _cover([_Source(k, notes.current(k, set(requested), files)) for k in loaded])
     if not sources:
         return None
-    # The best agent's view counts even if all that it said is outdated: that is worth knowing.
-    best = next((s.knowledge for s in sources if s.knowledge.agent is matches[0].agent), None)
-    witnesses = [*(source.knowledge for source in sources), best or load(matches[0].agent)]
+    # The best agent's files count even if all that it said is outdated: that is worth knowing.
+    witnesses = [*(source.knowledge for source in sources), loaded[0]]
     footer, pointed = _whereabouts(witnesses, len(sources), requested, files)
-    chosen: list[set[int]] = [set() for _ in sources]
     introduction = _INTRODUCTION + _ISOLATED * isolated
+    chosen = [_Source(source.knowledge, []) for source in sources]
     text = ""
-    for which, place in _by_priority(sources, requested):
-        chosen[which].add(place)
-        sections = [_section(s, places, now) for s, places in zip(sources, chosen, strict=True)]
+    for which, note in _by_priority(sources, requested):
+        chosen[which].notes.append(note)
+        sections = [_section(source, now) for source in chosen if source.notes]
         attempt = prior_work.wrap("\n\n".join(filter(None, [introduction, *sections, footer])))
         if len(attempt) <= MOST_CHARS - 2:  # An empty line goes before it.
             text = attempt
+            pointed += sorted(note.about)
         else:
-            chosen[which].remove(place)
-    for source, places in zip(sources, chosen, strict=True):
-        named = (path for place in places for path in source.knowledge.passages[place].files)
-        pointed += filter(source.knowledge.files.__contains__, named)
+            chosen[which].notes.pop()
     ids = dict.fromkeys(knowledge.agent.id for knowledge in witnesses)
     return Briefing(text, list(ids), list(dict.fromkeys(pointed))) if text else None
 
@@ -92,31 +88,14 @@ def for_resume(known: Mapping[str, KnownFile], files: Files) -> str:
     return prior_work.wrap(f"These files have changed since you saw them: {listed}.")
 
 
-def _source(knowledge: Knowledge, requested: set[str], files: Files) -> _Source:
-    judge = Judge(knowledge.files, files)
-    notes = {
-        place: about
-        for place, passage in enumerate(knowledge.passages)
-        if passage.kind in _REPORTED
-        and (about := requested.intersection(passage.files))
-        and _says_something(passage)
-        and judge.standing(passage).verdict == "current"
-    }
-    return _Source(knowledge, notes)
-
-
-def _says_something(passage: Passage) -> bool:
-    """Tell a finding from a bare path in a list of files."""
-    words = _PATH_OR_MARKUP.sub("", passage.text)
-    return len(words) >= (8 if words.isascii() else 3) and not passages.is_narration(passage.text)
-
-
 def _cover(candidates: list[_Source]) -> list[_Source]:
     """Pick the fewest agents whose notes cover the most requested files, best scores first."""
     chosen: list[_Source] = []
     covered: set[str] = set()
     while len(chosen) < _MOST_AGENTS:
-        gains = [set().union(*source.notes.values()) - covered for source in candidates]
+        gains = [
+            {p for note in source.notes for p in note.about} - covered for source in candidates
+        ]
         gain = max(gains, key=len)
         if not gain:
             break
@@ -125,47 +104,24 @@ def _cover(candidates: list[_Source]) -> list[_Source]:
     return chosen
 
 
-def _by_priority(sources: list[_Source], requested: list[str]) -> Iterator[tuple[int, int]]:
-    """Yield (source, place) so that the files take turns, and prose comes before quoted code."""
-    queues: dict[str, list[tuple[bool, int, int]]] = {path: [] for path in requested}
-    said = set()
+def _by_priority(sources: list[_Source], requested: list[str]) -> list[tuple[int, Note]]:
+    """Order the notes so that the files take turns, and prose comes before quoted code."""
+    turns = dict.fromkeys(requested, 0)
+    ranked: dict[str, tuple[tuple[bool, int, int], Note]] = {}
     for which, source in enumerate(sources):
-        for place, about in source.notes.items():
-            text = source.knowledge.passages[place].text
-            if text not in said:
-                said.add(text)
-                path = min(sorted(about), key=lambda path: len(queues[path]))
-                queues[path].append((text.startswith(("```", "~~~")), which, place))
-    turns = sorted(
-        (is_code, turn, which, place)
-        for queue in queues.values()
-        for turn, (is_code, which, place) in enumerate(sorted(queue))
-    )
-    yield from ((which, place) for *_, which, place in turns[:60])
+        for note in source.notes:
+            path = min(sorted(note.about), key=turns.__getitem__)
+            turns[path] += not note.is_code
+            words = " ".join(passage.text for passage in note.passages)
+            ranked.setdefault(words, ((note.is_code, turns[path], which), note))
+    best = sorted(ranked.values(), key=lambda pair: pair[0])[:_MOST_TRIES]
+    return [(rank[-1], note) for rank, note in best]
 
 
-def _section(source: _Source, places: set[int], now: float) -> str:
-    if not places:
-        return ""
+def _section(source: _Source, now: float) -> str:
     agent = source.knowledge.agent
-    lines = [f'From "{one_line(agent.label, 70)}" ({duration(now - agent.last_active)} ago):']
-    topic = ""
-    for place in sorted(places):
-        passage = source.knowledge.passages[place]
-        before, topic = topic, _topic(passage, source.notes[place])
-        if topic and topic != before:
-            lines.append(f"- {topic}:")
-        indent = "  " if topic else ""
-        text = clip(passages.without_bullet(passage.text), _NOTE_CHARS)
-        text += "\n```" * (text.count("```") % 2)
-        lines.append(f"{indent}- " + re.sub(r"\n+", f"\n{indent}  ", text))
-    return "\n".join(lines)
-
-
-def _topic(passage: Passage, about: set[str]) -> str:
-    """Name the files that a passage is about, if only its headings did."""
-    unnamed = [p for p in sorted(about) if p.rpartition("/")[2].lower() not in passage.text.lower()]
-    return clip(", ".join(unnamed), 200) if len(unnamed) == len(about) else ""
+    title = f'From "{one_line(agent.label, 70)}" ({duration(now - agent.last_active)} ago):'
+    return "\n".join([title, *notes.lay_out(source.notes)])
 
 
 def _whereabouts(
@@ -182,9 +138,11 @@ def _whereabouts(
             elif status in ("stale", "deleted") and (at < quoted or file.path in requested):
                 changed.setdefault(file.path, file)
     moved = [file for path, file in changed.items() if path not in fresh]
+    moved.sort(key=lambda file: file.path not in requested)
+    changes = [_change(f, files) if f.path in requested else files.spelling(f.path) for f in moved]
     places = [_place(file, files) for file in fresh.values()]
     looked, shown = _fit(places, len(places), _LIST_CHARS)
-    outdated, _ = _fit([_change(file, files) for file in moved[:8]], len(moved), _LIST_CHARS)
+    outdated, _ = _fit(changes, len(moved), _LIST_CHARS)
     lines = [
         looked and f"Where they looked, unchanged since: {looked}.",
         outdated and f"Changed since, so notes on them are left out: {outdated}.",
@@ -194,7 +152,7 @@ def _whereabouts(
 
 def _most_telling(knowledge: Knowledge, requested: list[str]) -> list[KnownFile]:
     """Return the requested files first, then those that the agent's report names most."""
-    named = [path for p in knowledge.passages if p.kind in _REPORTED for path in p.files]
+    named = [path for p in knowledge.passages if p.kind in notes.REPORTED for path in p.files]
     folders = {path.rpartition("/")[0] for path in requested}
     mentions = dict.fromkeys(knowledge.files, 0)
     for path in filter(mentions.__contains__, named):

@@ -52,14 +52,23 @@ def render(passages: Iterable[Passage], marks: Iterable[str]) -> str:
         if out:
             out.append("\n" if bullet and in_list and not new else "\n\n")
         out += [f"{heading}\n" for heading in new]
-        out.append(passage.text[:at] + mark + passage.text[at:])
+        own_line = "\n" if mark and _FENCE.match(passage.text) else ""
+        out.append(passage.text[:at] + mark + own_line + passage.text[at:])
         shown, in_list = passage.headings, bool(bullet)
     return "".join(out)
 
 
-def without_bullet(text: str) -> str:
-    bullet = _BULLET.match(text)
-    return text[bullet.end() :] if bullet else text
+def is_bullet(text: str) -> bool:
+    return bool(_BULLET.match(text))
+
+
+def is_code(text: str) -> bool:
+    return bool(_FENCE.match(text))
+
+
+def is_file_label(text: str) -> bool:
+    """Tell whether text is only something like "File: src/a.py"."""
+    return bool(_FILE_LINE.fullmatch(text))
 
 
 class Splitter:
@@ -82,8 +91,10 @@ class Splitter:
         names = [name for name in self._by_name if name in folded]
         found: dict[str, list[str]] = {}
         passages = []
-        for headings, lead, block in _outline(text):
-            if kind == "learning" and is_narration(block):
+        outline = list(_outline(text))
+        for at, (headings, lead, block) in enumerate(outline):
+            opens_report = kind in ("report", "summary") and at == 0 and len(outline) > 1
+            if (kind == "learning" or opens_report) and is_narration(block):
                 continue
             for part in (*headings, lead, block):
                 if part not in found:

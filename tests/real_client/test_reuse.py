@@ -87,6 +87,7 @@ def test_a_resume_is_advised_only_if_the_client_offers_a_tool_for_it(world, clau
         t["name"] == "SendMessage" or "resume" in t["input_schema"].get("properties", {})
         for t in tools
     )
+    can |= "SendMessage" in everything_said(model.requests["MAIN"][0])  # the deferred tools
     assert answers(request, "route_task")[0]["via"] == ("resume" if can else "brief")
 
 

@@ -75,7 +75,9 @@ def _context(found: Json) -> None:
             heading(title)
             body = text("\n\n".join(texts))
             body.highlight_regex(r"(?m)^#{1,6} .*", "bold")
-            body.highlight_regex(r"\[(?:(?:stale|unverified): .*?|may be outdated)\] ", "yellow")
+            body.highlight_regex(
+                r"\[(?:(?:stale|unverified)(?:: .*?)?|may be outdated)\] ", "yellow"
+            )
             show(body, 2)
     if found["files"]:
         heading("Files")

@@ -88,10 +88,14 @@ def _choose(
         key=lambda at: (not relevant[at], kinds.index(said[at].kind), -said[at].moment),
     )
     chosen = {}
+    marked: set[tuple[int, str]] = set()
     headings: set[tuple[int, tuple[str, ...]]] = set()
     for at in places:
         passage = said[at]
         mark = _mark(scope, judge.standing(passage))
+        if (passage.moment, mark) in marked and ":" in mark:  # Its files are named just above.
+            mark = mark.partition(":")[0] + "] "
+        marked.add((passage.moment, mark))
         own = {(passage.moment, passage.headings[: n + 1]) for n in range(len(passage.headings))}
         room -= _size(mark) + 2 + sum(_size(trail[-1]) for _, trail in own - headings)
         headings |= own

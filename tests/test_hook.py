@@ -99,7 +99,8 @@ def test_up_to_three_agents_cover_the_task_within_2000_characters(world):
 
 
 def test_bullets_come_with_their_paragraph_and_heading(world):
-    report = f"## 1. {CALLBACK}\n\n`callback()` runs after sign-in\n- Redirects\n\n## {TOKENS}\n\nOther matters."
+    report = f"## 1. {CALLBACK}\n\n`callback()` runs after sign-in\n- Redirects\n\n"
+    report += f"## {TOKENS}\n\nOther matters."
     world.agent("a1", CALLBACK, SESSION, TOKENS, report=report)
     assert f"):\n{CALLBACK}:\n`callback()` runs after sign-in\n- Redirects\n\nWhere" in added()
 

@@ -5,18 +5,8 @@ import threading
 
 import pytest
 
-from tests.support.stdio import Server, ToolError
+from tests.support.stdio import TOOL_NAMES, Server, ToolError
 from tests.support.world import CALLBACK, SESSION
-
-NAMES = [
-    "route_task",
-    "get_context",
-    "recall",
-    "list_agents",
-    "register_agent",
-    "log_work",
-    "mark_done",
-]
 
 
 def test_it_offers_seven_tools_briefly_and_teaches_the_workflow():
@@ -25,7 +15,7 @@ def test_it_offers_seven_tools_briefly_and_teaches_the_workflow():
     assert server.greeting["serverInfo"]["name"] == "subagent-reuse"
     assert "route_task" in server.greeting["instructions"]
     assert len(server.greeting["instructions"]) < 2000
-    assert [tool["name"] for tool in listed["tools"]] == NAMES
+    assert [tool["name"] for tool in listed["tools"]] == TOOL_NAMES
     assert listed["tools"][0]["_meta"] == {"anthropic/alwaysLoad": True}
     assert len(json.dumps(listed)) < 5000
 

@@ -4,6 +4,7 @@ import re
 
 # Control characters, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 CHARS_PER_TOKEN = 4
@@ -11,6 +12,7 @@ CHARS_PER_TOKEN = 4
 
 def printable(text: str) -> str:
     """Return text that is safe to store and cannot steer a terminal."""
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 

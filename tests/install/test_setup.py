@@ -10,21 +10,12 @@ from pathlib import Path
 import pytest
 
 import subagent_reuse
-from tests.support.stdio import Server
+from tests.support.stdio import TOOL_NAMES, Server
 from tests.support.world import posix_only
 
 pytestmark = pytest.mark.usefixtures("claude")
 
-TOOLS = [
-    "route_task",
-    "get_context",
-    "recall",
-    "list_agents",
-    "register_agent",
-    "log_work",
-    "mark_done",
-]
-RULES = [f"mcp__subagent-reuse__{tool}" for tool in TOOLS]
+RULES = [f"mcp__subagent-reuse__{tool}" for tool in TOOL_NAMES]
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}
 THEIRS = {
     "permissions": {"allow": ["Bash(ls)"], "deny": ["WebFetch"]},

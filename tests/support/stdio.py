@@ -5,6 +5,15 @@ import subprocess
 import sys
 
 PROGRAM = [sys.executable, "-m", "subagent_reuse"]
+TOOL_NAMES = [
+    "route_task",
+    "get_context",
+    "recall",
+    "list_agents",
+    "register_agent",
+    "log_work",
+    "mark_done",
+]
 
 
 class ToolError(Exception):

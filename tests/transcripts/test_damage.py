@@ -53,6 +53,11 @@ def test_a_bom_crlf_or_no_final_newline_is_no_damage(world, save):
     assert world.json("scan")["damaged_lines"] == 0
 
 
+def test_colour_codes_are_dropped_from_words(world):
+    world.agent("a1", report="\x1b[1;32mAll passed.\x1b[0m")
+    assert world.context()["summary"] == "All passed."
+
+
 def test_unicode_separators_break_no_line(world):
     world.write("a.txt", "a\u2028b\x85c\x0cd\ne\n")
     path = world.agent("a1", "a.txt").path
@@ -91,7 +96,7 @@ def test_an_oversized_transcript_is_skipped_and_named(world):
 @pytest.mark.parametrize(
     "field", ["usage", "id", "cwd", "timestamp", "uuid", "sessionId", "version"]
 )
-@pytest.mark.parametrize("value", ["absent", None, 7, [{}]])
+@pytest.mark.parametrize("value", ["absent", None, 7, [{}], float("nan")])
 def test_a_missing_or_retyped_field_loses_nothing_else(world, field, value):
     def change(record):
         holder = record["message"] if field in ("usage", "id") else record

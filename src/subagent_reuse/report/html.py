@@ -14,9 +14,9 @@ _GRID_PROJECTS = 4
 _GRID_FILES = 25
 _GRID_AGENTS = 70
 _LEGEND = {
-    "new": "first read of the file",
-    "file": "a file read before",
     "same": "the very same lines as before",
+    "file": "a file read before",
+    "new": "first read of the file",
 }
 
 

@@ -143,7 +143,7 @@ class Reader:
 def salvage(data: bytes) -> tuple[list[tuple[Line, bytes]], bool]:
     """Return the whole records in a line that the fast decoder refused, and if it was damaged."""
     text = data.decode("utf-8-sig", "replace").strip()
-    decoder = json.JSONDecoder()
+    decoder = json.JSONDecoder(parse_constant=lambda _: None)  # NaN and Infinity
     records: list[tuple[Line, bytes]] = []
     at = used = 0
     for _ in range(_SALVAGE_ATTEMPTS):

@@ -24,8 +24,8 @@ def commands() -> str:
 
 def tool(name: str) -> str:
     rows = [
-        f"| `{argument.name}` | {argument.kind}{', required' * argument.required} | {argument.about} |"
-        for argument in TOOLS[name].arguments
+        f"| `{one.name}` | {one.kind}{', required' * one.required} | {one.about} |"
+        for one in TOOLS[name].arguments
     ]
     return "\n".join(
         [TOOLS[name].about, "", "| Argument | Type | |", "| --- | --- | --- |", *rows, ""]

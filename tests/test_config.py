@@ -12,6 +12,11 @@ def test_the_defaults_are_the_working_directory_and_the_home_folder(world):
     assert (found.projects_dir, found.data_dir) == (str(world.storage), str(world.data))
 
 
+def test_a_project_path_that_is_not_utf8_is_refused():
+    with pytest.raises(InputError, match="not valid UTF-8"):
+        config.load({}, cwd="/caf\udce9")
+
+
 def test_each_variable_wins_over_its_fallback():
     env = {"CLAUDE_PROJECT_DIR": "/a", "CLAUDE_CONFIG_DIR": "/c", "SUBAGENT_DATA_DIR": ""}
     assert config.load(env).project_path == "/a"

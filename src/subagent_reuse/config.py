@@ -35,9 +35,12 @@ def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
     moved = _folder(env, "CLAUDE_CONFIG_DIR")
     claude_dir = moved or _absolute("~/.claude")
     project = _folder(env, "CLAUDE_PROJECT_PATH") or _folder(env, "CLAUDE_PROJECT_DIR")
+    project = project or cwd or _working_directory()
+    if project != project.encode(errors="replace").decode():
+        raise InputError(f"The project's path {project!a} is not valid UTF-8. Rename the folder.")
     usual = Prices()
     return Config(
-        project_path=project or cwd or _working_directory(),
+        project_path=project,
         claude_dir=claude_dir,
         claude_json=os.path.join(moved or _absolute("~"), ".claude.json"),
         projects_dir=_folder(env, "CLAUDE_PROJECTS_DIR") or os.path.join(claude_dir, "projects"),

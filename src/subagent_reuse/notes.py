@@ -33,6 +33,7 @@ def current(knowledge: Knowledge, requested: set[str], files: Files) -> list[Not
     """Return what an agent reported about the requested files, as far as it still holds."""
     judge = Judge(knowledge.files, files)
     implied = _implied_subject(knowledge, requested)
+    implied = {p for p in implied if files.status(p, knowledge.files[p].view) == "fresh"}
     notes: list[Note] = []
     last: Passage | None = None
     size = 0

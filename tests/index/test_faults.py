@@ -69,11 +69,13 @@ def spoil_page(data, world):
     ("damage", "rescues_rows"),
     [
         (lambda data, _: b"junk" * 25 + data[100:], True),
+        (lambda data, _: data[:60] + b"junk" + data[64:], True),
+        (lambda data, _: data[:60] + bytes(4) + data[64:], True),
         (spoil_page, True),
         (lambda data, _: data[:6000], False),
         (lambda data, _: b"junk" * 9999, False),
     ],
-    ids=["header", "one page", "cut short", "all of it"],
+    ids=["header", "wild version", "no version", "one page", "cut short", "all of it"],
 )
 def test_a_corrupt_index_is_set_aside_and_what_can_be_is_brought_back(world, damage, rescues_rows):
     world.agent("a1", CALLBACK)
@@ -91,6 +93,18 @@ def test_a_corrupt_index_is_set_aside_and_what_can_be_is_brought_back(world, dam
     assert "has been rebuilt" in world.run("agents").stderr
     assert {agent_id: world.context(agent_id) for agent_id in world.ids()} == before
     assert [path.read_bytes() for path in world.data.glob("index.damaged-*.db")] == [damaged]
+
+
+def test_random_damage_loses_no_registration_and_fails_no_call(world):
+    world.agent("a1", CALLBACK, report="\n".join(f"- Zebra {number}" for number in range(200)))
+    world.call("register_agent", description="By hand", agent_id="r1")
+    index, dice = world.data / "index.db", random.Random(0)
+    whole = index.read_bytes()
+    for _ in range(40):
+        at, size = dice.randrange(100, len(whole)), dice.choice([8, 500, 5000])
+        index.write_bytes(whole[:at] + dice.randbytes(size) + whole[at + size :])
+        assert world.call("recall", query="hand")["results"][0]["agent_id"] == "r1"
+        assert world.route(CALLBACK)["agent_id"] == "a1"
 
 
 @posix_only

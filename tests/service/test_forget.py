@@ -29,6 +29,14 @@ def test_a_forgotten_agent_leaves_no_byte_behind_and_no_rescan_brings_it_back(wo
     assert b"zebra" not in world.stored().lower()
 
 
+def test_an_agent_that_two_nested_folders_share_is_erased_from_both(world):
+    world.agent("a1", cwd=world.project / "src", report="A zebra.")
+    assert world.ids() == world.ids(world.project / "src") == ["a1"]
+    world.run("forget", "a1")
+    assert world.ids(world.project / "src") == []
+    assert b"zebra" not in world.stored()
+
+
 def test_forget_all_covers_unscanned_agents_of_this_project_only(world):
     other = world.folder / "other"
     world.agent("theirs", cwd=other)

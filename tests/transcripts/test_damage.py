@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from subagent_reuse import limits
+from subagent_reuse.transcripts import results
 from tests.support.world import CALLBACK, SESSION, World, rewrite
 
 BOTH = {CALLBACK: "fresh", SESSION: "fresh"}
@@ -85,6 +86,14 @@ def test_an_oversized_line_is_skipped_and_counted(world):
     assert (world.statuses(), world.json("scan")["damaged_lines"]) == (BOTH, 1)
 
 
+def test_a_fault_in_the_parser_costs_only_that_transcript_and_is_named(world, monkeypatch):
+    path = world.agent("a1", CALLBACK).path
+    world.agent("a2")
+    monkeypatch.setattr(results, "parse_read", None)
+    assert world.ids() == ["a2"]
+    assert world.json("scan")["skipped"] == [f"{path}: TypeError in the parser"]
+
+
 def test_an_oversized_transcript_is_skipped_and_named(world):
     path = world.agent("a1").path
     with path.open("r+b") as file:
@@ -156,4 +165,5 @@ def test_no_bytes_crash_a_scan_or_hide_another_agent(data):
         path.write_bytes(content[:cut] + data.draw(st.binary(max_size=40)) + content[cut:])
 
         assert world.statuses("good") == {CALLBACK: "fresh"}
+        assert b"in the parser" not in world.stored()
         assert [world.context(agent_id)["agent_id"] for agent_id in world.ids()] == world.ids()

@@ -17,6 +17,8 @@ from . import schema
 T = TypeVar("T")
 
 _FAULTS = (sqlite3.Error, OSError, msgspec.DecodeError, UnicodeDecodeError)
+# What a damaged row can cause without SQLite noticing.
+_SYMPTOMS = (LookupError, TypeError, ValueError, MemoryError)
 _OWN_FILES = ("index.", "additions.", "setup.", "app")
 
 
@@ -38,8 +40,8 @@ class Database:
         try:
             try:
                 return work(self._connect())
-            except _FAULTS as error:
-                if not (self._repairs and _is_damage(error)):
+            except (*_FAULTS, *_SYMPTOMS) as error:
+                if not (self._repairs and (_is_damage(error) or self._fails_check())):
                     raise
             self._replace()
             return work(self._connect())
@@ -75,6 +77,14 @@ class Database:
                 raise
         self._connection = connection
         return connection
+
+    def _fails_check(self) -> bool:
+        try:
+            if self._connection:
+                verify(self._connection)
+        except _FAULTS as error:
+            return _is_damage(error)
+        return False
 
     def _make_folder(self) -> None:
         private_files.make_folder(self.folder)
@@ -123,7 +133,7 @@ class Database:
 
 def verify(connection: sqlite3.Connection) -> None:
     """Read every page, so that damage shows now and not during some later call."""
-    if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+    if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
         error = sqlite3.DatabaseError("database disk image is malformed")
         error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
         raise error
@@ -151,7 +161,14 @@ def _code(error: Exception) -> int:
 def _is_damage(error: Exception) -> bool:
     if isinstance(error, msgspec.DecodeError | UnicodeDecodeError):
         return True
-    signs = ("no such table", "no such column", "Could not decode", "file format", "vtable con")
+    signs = (
+        "no such table",
+        "no such column",
+        "already exists",
+        "Could not decode",
+        "file format",
+        "vtable con",
+    )
     return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or (
         isinstance(error, sqlite3.OperationalError) and any(sign in str(error) for sign in signs)
     )

@@ -105,9 +105,12 @@ class Scanner:
                 parsed = parse_agent(self._with_other_parts(parts), self._project)
             else:
                 parsed = self._read_session(result)
-        except OSError as error:
+        # The format changes without notice, and one transcript must not stop every scan.
+        except (OSError, ArithmeticError, AttributeError, LookupError, TypeError) as error:
             for source in result.sources:
-                source.skipped = error.strerror or "unreadable"
+                source.skipped = (
+                    getattr(error, "strerror", None) or f"{type(error).__name__} in the parser"
+                )
             return result
         for source in result.sources:
             source.damaged += parsed.damaged.get(source.path, 0)

@@ -36,6 +36,8 @@ MIGRATIONS: list[list[str]] = [
 def version(connection: sqlite3.Connection, path: str) -> int:
     """Return an index's format version, refusing one from the future."""
     found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if not 0 <= found < 2**24:
+        raise sqlite3.OperationalError(f"unsupported file format {found}")  # damage, not progress
     if found > len(MIGRATIONS):
         raise ReuseError(
             f"The index {path} was written by a newer version of subagent-reuse (format {found}; "

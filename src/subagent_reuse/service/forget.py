@@ -10,6 +10,7 @@ from ..config import Config
 from ..index.additions import Erasure, Journal, wipe_free_space
 from ..index.ledger import Ledger
 from ..index.store import Store
+from ..model import Agent
 from . import scans
 
 
@@ -25,15 +26,24 @@ def forget(
     keys = {project.key for project, _ in scans.scan(config, connection, all_projects=all_projects)}
     if all_projects:
         keys |= Store.projects(connection)
-    erased = []
+    journal, erased = Journal(connection, config.data_dir), []
     for key in keys:
         store = Store(connection, key)
         agents = store.everyone() if agent_id is None else [store.resolve(agent_id)]
-        ids = {identifier for agent in agents for identifier in (agent.id, agent.call_id)} - {""}
-        if agent_id is None:
-            ids |= Ledger(store).call_ids()
-        Journal(connection, config.data_dir).erase(Erasure(key, ids), everything=agent_id is None)
-        erased += [agent.id for agent in agents]
+        calls = Ledger(store).call_ids() if agent_id is None else set()
+        journal.erase(Erasure(key, _ids(agents) | calls), everything=agent_id is None)
+        erased += agents
+    # Outside git, a subfolder's agents are also indexed under the folders above it.
+    for key in Store.projects(connection) - keys:
+        store = Store(connection, key)
+        if copies := [agent for agent in erased if agent.source and store.agent(agent.id)]:
+            journal.erase(Erasure(key, _ids(copies)))
     still_in = [] if wipe_free_space(connection) else ["index.db-wal"]
     still_in += glob.glob("index.damaged-*", root_dir=config.data_dir)
-    return Forgotten(erased, [os.path.join(config.data_dir, name) for name in still_in])
+    return Forgotten(
+        [agent.id for agent in erased], [os.path.join(config.data_dir, name) for name in still_in]
+    )
+
+
+def _ids(agents: list[Agent]) -> set[str]:
+    return {identifier for agent in agents for identifier in (agent.id, agent.call_id)} - {""}

@@ -79,6 +79,27 @@ def test_a_change_before_the_first_scan_is_stale_and_untouched_files_are_fresh(w
     assert {world.statuses(agent_id)[name] for name in AWKWARD} == {"stale"}
 
 
+def test_a_read_that_the_client_cut_short_is_never_taken_for_the_whole_file(world, claude):
+    texts = {
+        "many_lines.txt": "a\n" * 2500,
+        "many_tokens.txt": "".join(f"{number} {'word ' * 18}\n" for number in range(1500)),
+        "wide.txt": "x" * 3000,
+    }
+    for name, text in texts.items():
+        world.write(name, text + "end\n")
+    reads = [claude.read(name) for name in texts]
+    claude.play({"MAIN": [claude.spawn("[[READER]] Read")], "READER": [*reads, "Read them."]})
+    [agent_id] = world.ids()
+    assert world.statuses(agent_id)["many_lines.txt"] == "fresh"
+
+    for name, text in texts.items():
+        world.write(name, text + "END\n")
+    files = world.files(agent_id)
+    assert [
+        n for n, file in files.items() if file["status"] == "fresh" and "lines" not in file
+    ] == []
+
+
 def test_edits_writes_and_shell_commands_replay_to_what_is_on_disk(world, claude):
     files = {"crlf.txt": b"one\r\ntwo\r\n", "gone.txt": "a\nb\nc\n", "long.txt": LONG}
     for name, content in (files | {"cat.txt": "\n  x\ny\n", "sed.txt": LONG}).items():

@@ -22,7 +22,7 @@ def finder(claude):
 
 def needs(claude, version, what):
     if claude.version < version:
-        pytest.skip(f"this client has no {what}")
+        pytest.skip(f"{what} is tested only on later clients")
 
 
 def with_resuming(claude):
@@ -102,7 +102,7 @@ def test_a_new_session_is_told_to_brief(world, claude):
 
 
 def test_after_clear_the_same_server_is_told_to_brief(world, claude):
-    needs(claude, (2, 1, 176), "/clear without a terminal")
+    needs(claude, (2, 1, 176), "/clear")
     world.run("setup")
     scripts = {
         "MAIN": [claude.spawn("[[FINDER]] Find"), ASK],
@@ -120,7 +120,7 @@ def test_after_clear_the_same_server_is_told_to_brief(world, claude):
 
 
 def test_a_new_sessions_subagent_receives_only_the_findings_that_still_hold(world, claude):
-    needs(claude, (2, 1, 56), "way for a hook to change a prompt")
+    needs(claude, (2, 1, 56), "briefing")
     world.run("setup")
     claude.play({"MAIN": [claude.spawn("[[FINDER]] Find")], "FINDER": finder(claude)})
     [first] = world.ids()
@@ -158,7 +158,7 @@ def test_the_spawn_goes_ahead_unchanged_whatever_is_broken(world, claude, fault)
 
 
 def test_forks_nested_agents_and_agents_in_worktrees_are_found(world, claude):
-    needs(claude, (99,), "forks")
+    needs(claude, (99,), "forking")
     world.commit()
     claude.play(
         {

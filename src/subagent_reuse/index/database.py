@@ -64,7 +64,7 @@ class Database:
             private_files.create(self.path)
             self._inode = _inode(self.path)
             connection = sqlite3.connect(
-                self.path, self._patience, isolation_level=None, check_same_thread=False
+                self.path, timeout=self._patience, isolation_level=None, check_same_thread=False
             )
             try:
                 schema.version(connection, self.path)

@@ -23,6 +23,7 @@ install:
 	mkdir -p "$(PREFIX)/bin"
 	ln -sf "$(APP)/bin/subagent-reuse" "$(PREFIX)/bin/subagent-reuse"
 	"$(PREFIX)/bin/subagent-reuse" --setup
+	@command -v subagent-reuse >/dev/null || echo "To use the command, add $(PREFIX)/bin to your PATH."
 
 compat: $(VENV)/.test
 	$(VENV)/bin/python -m scripts.compat

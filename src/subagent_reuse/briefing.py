@@ -10,7 +10,7 @@ from .freshness.check import Files
 from .model import Agent, Knowledge, KnownFile
 from .notes import Note
 from .routing import THRESHOLD, Router, wants_independence
-from .text import duration, line_words, one_line
+from .text import count, duration, line_words, one_line
 
 MOST_CHARS = 2000
 OPT_OUT = "[no-brief]"
@@ -170,11 +170,9 @@ def _place(file: KnownFile, files: Files) -> str:
 
 def _change(file: KnownFile, files: Files) -> str:
     path = files.spelling(file.path)
-    return (
-        _with_lines(path, files.changed_lines(file))
-        if files.exists(file.path)
-        else f"{path} (deleted)"
-    )
+    if not files.exists(file.path):
+        return f"{path} (deleted)"
+    return _with_lines(path, files.changed_lines(file))
 
 
 def _with_lines(path: str, ranges: str) -> str:
@@ -186,5 +184,6 @@ def _fit(items: list[str], total: int, most_chars: int) -> tuple[str, int]:
     shown = len(items)
     while shown and len(", ".join(items[:shown])) > most_chars:
         shown -= 1
-    more = f" and {total - shown} more" if shown < total else ""
-    return (", ".join(items[:shown]) + more if shown or not total else f"{total} files"), shown
+    if total and not shown:
+        return count(total, "file"), 0
+    return ", ".join(items[:shown]) + f" and {total - shown} more" * (shown < total), shown

@@ -22,6 +22,7 @@ SPARE_TOKENS = 20_000
 CACHE_MARGIN = 30
 
 _INDEPENDENT = re.compile(r"(?i)(?<![a-z])(?:review|audit|verif)")
+_LINES_A_POINT = 2**40  # more than anyone can have seen
 _ONE_SHOT_TYPES = ("explore", "plan")
 
 
@@ -46,6 +47,10 @@ class Match(Struct):
     breakdown: Breakdown
     known: list[KnownFile]  # the requested files that it knows
 
+    @property
+    def rank(self) -> tuple[float, int, float, str]:
+        return _rank(self.agent, self.score, sum(file.lines for file in self.known))
+
 
 class Decision(Struct):
     match: Match
@@ -68,16 +73,17 @@ class Router:
         self._files = files
         self._now = now
         self._folders = list(dict.fromkeys([*request.directories, *map(parent, request.files)]))
-        # To rule agents out quickly, N times their first two signals:
-        # 25 for each requested file known, 50 if it is fresh, 65 if it was modified too.
-        # An agent that knows none cannot reach the threshold.
-        self._points: dict[str, int] = defaultdict(int)
+        # To rule agents out quickly: N times their first two signals, and the lines that they saw,
+        # as one number. An agent that knows no requested file cannot reach the threshold.
+        self._merits: dict[str, int] = defaultdict(int)
+        self._holders = []
         for path in self.requested:
+            self._holders.append(roster.holders(path))
             for file, agent_ids in roster.alike(path):
                 is_fresh = files.status(path, file.view) == "fresh"
-                points = 50 + 15 * file.modified if is_fresh else 25
+                merit = (50 + 15 * file.modified if is_fresh else 25) * _LINES_A_POINT + file.lines
                 for agent_id in agent_ids:
-                    self._points[agent_id] += points
+                    self._merits[agent_id] += merit
 
     def decide(self) -> Decision | None:
         """Return whom to reuse and how, or None for a new agent."""
@@ -85,24 +91,26 @@ class Router:
         if not best:
             return None
         own = self._roster.in_session(self._request.caller.session)
-        for match in self._ranked(a for a in own if a.id in self._points and self._may_use(a)):
+        for match in self._ranked(a for a in own if a.id in self._merits and self._may_use(a)):
             if match.score >= THRESHOLD and (decision := self._how(match)).resume:
                 return decision
         return self._how(best[0])
 
     def best(self, most: int, at_least: float = 0) -> list[Match]:
         """Return the best agents that know a requested file, scoring as few as possible."""
-        by_points: dict[int, list[str]] = defaultdict(list)
-        for agent_id, points in self._points.items():
-            by_points[points].append(agent_id)
+        peers: dict[int, list[str]] = defaultdict(list)
+        for agent_id, merit in self._merits.items():
+            peers[merit].append(agent_id)
         found: list[Match] = []
-        for points in sorted(by_points, reverse=True):
-            for agent in self._roster.newest_first(by_points[points]):
-                ceiling = points / len(self.requested) + 20 + self._recency(agent)
-                if round(ceiling, 1) < (found[-1].score if len(found) == most else at_least):
-                    break
+        for merit in sorted(peers, reverse=True):
+            points, lines = divmod(merit, _LINES_A_POINT)
+            for agent in self._roster.newest_first(peers[merit]):
+                ceiling = round(points / len(self.requested) + 20 + self._recency(agent), 1)
+                is_beaten = len(found) == most and _rank(agent, ceiling, lines) > found[-1].rank
+                if is_beaten or ceiling < at_least:
+                    break  # So are all its older peers.
                 if self._may_use(agent) and (match := self._score(agent)).score >= at_least:
-                    found = sorted([*found, match], key=_rank)[:most]
+                    found = sorted([*found, match], key=lambda match: match.rank)[:most]
         return found
 
     def nearest(self, most: int) -> list[Match]:
@@ -122,12 +130,11 @@ class Router:
         return not (nameless and agent.session == caller.session and not agent.answered)
 
     def _ranked(self, agents: Iterable[Agent]) -> list[Match]:
-        return sorted(map(self._score, agents), key=_rank)
+        return sorted(map(self._score, agents), key=lambda match: match.rank)
 
     def _score(self, agent: Agent) -> Match:
         nearness = [max(_nearness(f, agent.folders), default=0) for f in self._folders]
-        held = (self._roster.holders(path).get(agent.id) for path in self.requested)
-        known = list(filter(None, held))
+        known = [holders[agent.id] for holders in self._holders if agent.id in holders]
         fresh = [file for file in known if self._files.status(file.path, file.view) == "fresh"]
         wanted = len(self.requested) or 1
         signals = (
@@ -179,9 +186,8 @@ class Router:
         return next((reason for applies, reason in checks if applies), "")
 
 
-def _rank(match: Match) -> tuple[float, int, float, str]:
-    lines = sum(file.lines for file in match.known)
-    return -match.score, -lines, -match.agent.last_active, match.agent.id
+def _rank(agent: Agent, score: float, lines: int) -> tuple[float, int, float, str]:
+    return -score, -lines, -agent.last_active, agent.id
 
 
 def _nearness(wanted: str, folders: tuple[str, ...]) -> Iterator[int]:

@@ -1,4 +1,5 @@
 import itertools
+import os
 import random
 import shutil
 import sqlite3
@@ -25,12 +26,13 @@ def test_eight_servers_killed_at_random_lose_nothing_that_they_acknowledged(worl
     for at in range(30):
         world.agent(f"a{at}", CALLBACK)
     registered, notes, done = [], [], []
+    polite = PROGRAM if os.name == "nt" else ["nice", *PROGRAM]  # towards the other tests
     together = threading.Barrier(8)
 
     def work(worker):
         dice = random.Random(worker)
         for life in range(2):
-            with Server() as server, suppress(BrokenPipeError):
+            with Server(polite) as server, suppress(BrokenPipeError):
                 together.wait(120)
                 for step in itertools.count():
                     name = f"w{worker}-{life}-{step}."

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.support.world import posix_only
+
 pytestmark = pytest.mark.usefixtures("claude")
 
 
@@ -36,6 +38,19 @@ def test_it_reports_damaged_lines_a_deny_rule_and_a_hook_that_cannot_run(world):
     assert f"1 damaged or oversized line skipped, in {path}" in found["index"]["detail"]
     assert "covers recall" in found["permissions"]["detail"]
     assert "does not run" in found["hook"]["detail"]
+
+
+@posix_only
+def test_it_runs_no_command_that_a_projects_files_name(world):
+    trap = world.write("python", "#!/bin/sh\ntouch ran\n")
+    trap.chmod(0o755)
+    entry = {"command": str(trap), "args": ["-P", "-m", "subagent_reuse"]}
+    world.write(".mcp.json", json.dumps({"mcpServers": {"subagent-reuse": entry}}))
+    hooks = [{"hooks": [{"command": f"{trap} -P -m subagent_reuse hook"}]}]
+    world.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": hooks}}))
+
+    assert set(faults(world, code=1)) == {"permissions", "storage"}
+    assert not (world.project / "ran").exists()
 
 
 def test_one_broken_part_does_not_hide_the_others(world):

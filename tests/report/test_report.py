@@ -84,20 +84,26 @@ def test_the_page_has_charts_fetches_nothing_and_keeps_text_as_text(world):
     assert re.findall(r"<script|<b>\.ts|src=|href=|url\(|https?:", html) == []
 
 
-def test_the_holdout_compares_recorded_usage_once_there_are_enough_tasks(world):
+@pytest.mark.parametrize(
+    ("shares", "tasks", "caveat"), [(["0", "0.5", "0.5"], 80, False), (["0", "1"], 120, True)]
+)
+def test_the_holdout_compares_recorded_usage_once_there_are_enough_tasks(
+    world, shares, tasks, caveat
+):
     world.agent("a1", CALLBACK, report=f"{CALLBACK} hard-codes its target.")
     assert world.json("report")["holdout"]["verdict"].startswith("Too few tasks")
     session = world.session()
-    for _ in range(90):
+    for share in shares * (120 // len(shares)):
         agent = session.spawn(PROMPT, "Work")
         call_id = json.loads(agent.path.with_suffix(".meta.json").read_text())["toolUseId"]
         event = {"tool_name": "Agent", "tool_use_id": call_id, "tool_input": {"prompt": PROMPT}}
-        if not answer_hook(json.dumps(event).encode(), os.environ | {"SUBAGENT_HOLDOUT": "0.5"}):
+        if not answer_hook(json.dumps(event).encode(), os.environ | {"SUBAGENT_HOLDOUT": share}):
             agent.read(SESSION)
         session.collect(agent, "Worked.")
 
     trial = world.json("report")["holdout"]
-    assert trial["briefed"] + trial["withheld"] == 90
+    assert trial["briefed"] + trial["withheld"] == tasks
     assert trial["turns"] == {"briefed": 1, "withheld": 2, "difference": -1, "interval": [-1, -1]}
-    assert trial["verdict"] == "Briefed agents used fewer tokens."
+    assert trial["verdict"].startswith("Briefed agents used fewer tokens.")
+    assert ("not drawn at random" in trial["verdict"]) == caveat
     assert "95% interval" in world.run("report").stdout

@@ -66,7 +66,7 @@ def _alike(holders: Holders, path: str) -> list[tuple[KnownFile, list[str]]]:
     """Group the agents that know the same of a file, so that it is checked once for them all."""
     groups: dict[object, tuple[KnownFile, list[str]]] = {}
     for agent_id, file in holders(path).items():
-        key = (file.view.digest, file.view.spans, file.modified)
+        key = (file.view.digest, file.view.spans, file.lines, file.modified)
         groups.setdefault(key, (file, []))[1].append(agent_id)
     return list(groups.values())
 

@@ -6,7 +6,6 @@ import shlex
 import shutil
 import sqlite3
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Literal
@@ -73,7 +72,7 @@ def _registration(config: Config) -> Iterator[Finding]:
             str(word)
             for word in (entry.get("command"), *(given if isinstance(given, list) else ()))
         ]
-        if _runs(command):
+        if _runs(command, trusted=scope != "project"):
             yield Finding("ok", f"{scope} scope: {shlex.join(command)}")
         else:
             remedy = f"Run `subagent-reuse setup --scope {scope}`."
@@ -116,7 +115,7 @@ def _hook(config: Config) -> Iterator[Finding]:
             )
     for settings, hook in hooks:
         command = str(hook["command"]).rpartition(" hook")[0]
-        if _runs(_words(command)):
+        if _runs(_words(command), trusted=settings.path == client.settings_path(config, "user")):
             yield Finding("ok", f"Installed in {settings.path}")
         else:
             yield Finding("problem", f"The hook's command {command} does not run.", _SETUP)
@@ -187,17 +186,13 @@ def _words(command: str) -> list[str]:
         return []
 
 
-def _runs(command: list[str]) -> bool:
-    """Tell whether a command is there. A project's files can name any, so only ours is run."""
+def _runs(command: list[str], *, trusted: bool) -> bool:
+    """Tell whether a command is there. One that a project's files name is never run."""
     found = shutil.which(command[0]) if command else None
-    if found is None or command[1:] != program.ARGUMENTS or not _is_python(found):
+    if found is None or command[1:] != program.ARGUMENTS or not trusted:
         return found is not None
     try:
         done = subprocess.run([*command, "--version"], capture_output=True, timeout=30, check=False)
     except (OSError, subprocess.TimeoutExpired):
         return False
     return done.returncode == 0
-
-
-def _is_python(path: str) -> bool:
-    return os.path.realpath(path) == os.path.realpath(sys.executable)

@@ -34,7 +34,7 @@ class Holdout(Struct):
 
 
 def groups(entries: Iterable[Entry], agents: Iterable[Agent]) -> list[tuple[Entry, Agent]]:
-    """Pair each briefing that could have been withheld with the agent that its call started."""
+    """Pair each briefing, given or withheld, with the agent that its call started."""
     by_call, by_prompt = {}, defaultdict(list)
     for agent in agents:
         if agent.answered and agent.usage.total and not ignores_briefings(agent.version):
@@ -44,16 +44,19 @@ def groups(entries: Iterable[Entry], agents: Iterable[Agent]) -> list[tuple[Entr
     for entry in entries:
         alike = [a for a in by_prompt[entry.session, entry.prompt_key] if not a.call_id]
         found = by_call.get(entry.call_id) or (alike[0] if len(alike) == 1 else None)
-        if found and entry.kind == "briefing" and entry.holdout > 0:
+        if found and entry.kind == "briefing":
             pairs[found.id] = (entry, found)
     return list(pairs.values())
 
 
 def compare(pairs: list[tuple[Entry, Agent]]) -> Holdout:
+    # Tasks that had no chance of being in the other group would bias a trial.
+    drawn = [(entry, agent) for entry, agent in pairs if 0 < entry.holdout < 1]
+    pairs = drawn or pairs
     briefed = [agent.usage for entry, agent in pairs if not entry.withheld]
     withheld = [agent.usage for entry, agent in pairs if entry.withheld]
     if min(len(briefed), len(withheld)) < LEAST_TASKS:
-        advice = "" if pairs else " Set SUBAGENT_HOLDOUT=0.5 to withhold half of the briefings."
+        advice = "" if drawn else " Set SUBAGENT_HOLDOUT=0.5 to withhold half of the briefings."
         verdict = f"Too few tasks to compare: it takes {LEAST_TASKS} in each group.{advice}"
         return Holdout(len(briefed), len(withheld), verdict)
     tokens = _compare([u.total for u in briefed], [u.total for u in withheld])
@@ -62,6 +65,8 @@ def compare(pairs: list[tuple[Entry, Agent]]) -> Holdout:
     verdict = "No difference in tokens is shown: the interval includes zero."
     if high < 0 or low > 0:
         verdict = f"Briefed agents used {'fewer' if high < 0 else 'more'} tokens."
+    if not drawn:
+        verdict += " The groups were not drawn at random, so the cause may lie elsewhere."
     return Holdout(len(briefed), len(withheld), verdict, tokens, turns)
 
 

@@ -43,7 +43,7 @@ def briefings(report: Report) -> str:
 
 def holdout(report: Report) -> list[str]:
     trial = report.holdout
-    lines = [f"{trial.briefed} briefed, {trial.withheld} withheld at random. {trial.verdict}"]
+    lines = [f"{trial.briefed} briefed, {trial.withheld} withheld. {trial.verdict}"]
     measures = {"Tokens": trial.tokens, "Turns": trial.turns}
     return lines + [_compared(name, found) for name, found in measures.items() if found]
 

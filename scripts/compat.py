@@ -14,6 +14,7 @@ VERSIONS = ["1.0.128", "2.0.77", "2.1.55", "2.1.176", "current"]
 # Each row of the table, and a part of the names of its tests.
 ROWS = {
     "Setup, discovery, routing and freshness": "test_freshness",
+    "An agent is found the instant it has returned": "the_instant",
     "Deny rules, hooks and other servers still work": "deny_rules",
     "Spawns go ahead when the hook is broken": "whatever_is_broken",
     "`brief` from a new session": "new_session_is_told",

@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 import random
 import shutil
@@ -168,6 +169,26 @@ def test_only_the_owner_can_read_the_data(world):
     assert modes.pop(world.data.name) == 0o700
     assert "index.db-wal" in modes
     assert set(modes.values()) == {0o600}
+
+
+@posix_only
+def test_an_unreadable_file_is_not_fresh_and_an_unreadable_transcript_is_tried_again(world):
+    if os.geteuid() == 0 and not can_mount():
+        pytest.skip("root reads everything, and cannot drop that right here")
+    world.agent("a1", CALLBACK)
+    paths = [world.project / CALLBACK, world.agent("a2").path]
+    for path in paths:
+        path.chmod(0)
+
+    def ask(*arguments):
+        command = ["unshare", "-U"] * (os.geteuid() == 0) + [*PROGRAM, *arguments, "--json"]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+    assert ask("show", "a1")["files"][0]["status"] == "unverified"
+    assert ask("scan")["skipped"] == [f"{paths[1]}: Permission denied"]
+    if os.geteuid():
+        paths[1].chmod(0o600)
+    assert world.ids() == ["a1", "a2"]
 
 
 def can_mount():

@@ -91,6 +91,24 @@ def test_a_resume_is_advised_only_if_the_client_offers_a_tool_for_it(world, clau
     assert answers(request, "route_task")[0]["via"] == ("resume" if can else "brief")
 
 
+def test_an_agent_is_found_with_its_report_the_instant_it_has_returned(world, claude):
+    world.run("setup")
+    scripts = {"MAIN": []}
+    for number in range(8):
+        name = world.write(f"file{number}.txt", "text\n").name
+        scripts[f"SUB{number}"] = [claude.read(name), f"Marker{number} is the report."]
+        scripts["MAIN"] += [
+            claude.spawn(f"[[SUB{number}]] Read"),
+            ours("recall", query=f"Marker{number}"),
+        ]
+    model = claude.play(scripts)
+
+    found = [
+        [hit["text"] for hit in a["results"]] for a in answers(model.requests["MAIN"][-1], "recall")
+    ]
+    assert found == [[f"Marker{number} is the report."] for number in range(8)]
+
+
 def test_a_new_session_is_told_to_brief(world, claude):
     world.run("setup")
     claude.play({"MAIN": [claude.spawn("[[FINDER]] Find")], "FINDER": finder(claude)})

@@ -105,12 +105,14 @@ class Scanner:
                 parsed = parse_agent(self._with_other_parts(parts), self._project)
             else:
                 parsed = self._read_session(result)
+        except OSError as error:
+            for source in result.sources:  # It may pass, so the next scan tries again.
+                source.skipped, source.stamp = error.strerror or "unreadable", ""
+            return result
         # The format changes without notice, and one transcript must not stop every scan.
-        except (OSError, ArithmeticError, AttributeError, LookupError, TypeError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
             for source in result.sources:
-                source.skipped = (
-                    getattr(error, "strerror", None) or f"{type(error).__name__} in the parser"
-                )
+                source.skipped = f"{type(error).__name__} in the parser"
             return result
         for source in result.sources:
             source.damaged += parsed.damaged.get(source.path, 0)

@@ -153,7 +153,9 @@ def _index(config: Config) -> Iterator[Finding]:
             f"{count(len(summary.skipped), 'transcript')} not read: {listing(summary.skipped, 3)}"
         )
         yield Finding(
-            "warning", detail, "Make them readable, and they are indexed on the next scan."
+            "warning",
+            detail,
+            "Fix their permissions. A fault in the parser is a bug: please report it.",
         )
     for name in glob.glob("index.damaged-*.db", root_dir=config.data_dir):
         detail = f"A damaged index was set aside as {os.path.join(config.data_dir, name)}."

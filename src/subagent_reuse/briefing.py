@@ -9,6 +9,7 @@ from .freshness import line_ranges
 from .freshness.check import Files
 from .model import Agent, Knowledge, KnownFile
 from .notes import Note
+from .paths import parent
 from .routing import THRESHOLD, Router, wants_independence
 from .text import count, duration, line_words, one_line
 
@@ -152,14 +153,13 @@ def _whereabouts(
 
 def _most_telling(knowledge: Knowledge, requested: list[str]) -> list[KnownFile]:
     """Return the requested files first, then those that the agent's report names most."""
-    named = [path for p in knowledge.passages if p.kind in notes.REPORTED for path in p.files]
-    folders = {path.rpartition("/")[0] for path in requested}
+    folders = {parent(path) for path in requested}
     mentions = dict.fromkeys(knowledge.files, 0)
-    for path in filter(mentions.__contains__, named):
+    for path in filter(mentions.__contains__, notes.reported_files(knowledge)):
         mentions[path] += 1
 
     def rank(path: str) -> tuple[bool, bool, int]:
-        return path not in requested, path.rpartition("/")[0] not in folders, -mentions[path]
+        return path not in requested, parent(path) not in folders, -mentions[path]
 
     return [knowledge.files[path] for path in sorted(knowledge.files, key=rank)[:40]]
 

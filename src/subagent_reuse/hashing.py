@@ -63,7 +63,7 @@ def checksums(lines: Iterable[str]) -> list[int]:
 
 
 def pack(lines: Sequence[str]) -> bytes:
-    return struct.pack(f"<{len(lines)}I", *map(crc32, map(str.encode, lines)))
+    return struct.pack(f"<{len(lines)}I", *checksums(lines))
 
 
 def unpack(marks: bytes) -> list[int]:

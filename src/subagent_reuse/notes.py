@@ -10,7 +10,7 @@ from .freshness.check import Files, Judge
 from .model import Knowledge, Passage
 from .text import clip, one_line
 
-REPORTED = ("summary", "report", "note")
+_REPORTED = ("summary", "report", "note")
 
 _NOTE_CHARS = 520
 _PATH_OR_MARKUP = re.compile(r"\S*[/.]\w\S*|\(?\d+ lines\)?|[\W_]+")
@@ -40,7 +40,7 @@ def current(knowledge: Knowledge, requested: set[str], files: Files) -> list[Not
     for place, passage in enumerate(knowledge.passages):
         about = requested.intersection(passage.files) or set(implied)
         if not (
-            about and passage.kind in REPORTED and judge.standing(passage).verdict == "current"
+            about and passage.kind in _REPORTED and judge.standing(passage).verdict == "current"
         ):
             last = last if last and _goes_on(last, passage) else None
             continue
@@ -74,9 +74,14 @@ def lay_out(notes: Iterable[Note]) -> Iterator[str]:
             yield text + "\n```" * (text.count("```") % 2)
 
 
+def reported_files(knowledge: Knowledge) -> list[str]:
+    """Return the files that an agent's reports and notes name, once for each passage."""
+    return [path for p in knowledge.passages if p.kind in _REPORTED for path in p.files]
+
+
 def _implied_subject(knowledge: Knowledge, requested: set[str]) -> set[str]:
     """An agent that read little else may report on the requested files without naming any."""
-    named = {path for p in knowledge.passages if p.kind in REPORTED for path in p.files}
+    named = set(reported_files(knowledge))
     shared = requested.intersection(knowledge.files)
     is_focused = 2 * len(shared) >= len(knowledge.files)
     return shared if is_focused and named.isdisjoint(knowledge.files) else set()

@@ -52,7 +52,7 @@ def render(passages: Iterable[Passage], marks: Iterable[str]) -> str:
         if out:
             out.append("\n" if bullet and in_list and not new else "\n\n")
         out += [f"{heading}\n" for heading in new]
-        own_line = "\n" if mark and _FENCE.match(passage.text) else ""
+        own_line = "\n" if mark and is_code(passage.text) else ""
         out.append(passage.text[:at] + mark + own_line + passage.text[at:])
         shown, in_list = passage.headings, bool(bullet)
     return "".join(out)
@@ -150,7 +150,7 @@ def _outline(text: str) -> Iterator[tuple[tuple[str, ...], str, str]]:
     blocks = list(_blocks(text))
     levels = [_level(block) for block in blocks]
     for at, (block, level) in enumerate(zip(blocks, levels, strict=True)):
-        follows = bool(_BULLET.match(block) or _FENCE.match(block))
+        follows = is_bullet(block) or is_code(block)
         label_is_spent = at > 0 and not levels[at - 1] and not follows
         depth = level or (_LABEL_LEVEL + 1 if label_is_spent else 99)
         trail = [entry for entry in trail if entry[0] < depth]

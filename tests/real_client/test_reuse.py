@@ -30,9 +30,9 @@ def with_resuming(claude):
     return {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"} if is_gated else {}
 
 
-def prompt_of_a_new_subagent(claude, **env):
+def prompt_of_a_new_subagent(claude):
     spawn = claude.spawn(f"[[NEXT]] Look at {CALLBACK} and {SESSION}.", "Look again")
-    model = claude.play({"MAIN": [spawn], "NEXT": ["Looked."]}, **env)
+    model = claude.play({"MAIN": [spawn], "NEXT": ["Looked."]})
     return text_of(model.requests["NEXT"][0]["messages"][0])
 
 

@@ -64,9 +64,8 @@ class World:
         **options,
     ):
         """Record a finished agent that read some files."""
-        kind = options.pop("agent_type", "general-purpose")
         session = session or self.session(**options)
-        agent = session.spawn(prompt, f"Task of {agent_id}", kind, agent_id)
+        agent = session.spawn(prompt, f"Task of {agent_id}", agent_id=agent_id)
         for name in files:
             agent.read(name)
         session.collect(agent, report)

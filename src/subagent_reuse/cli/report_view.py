@@ -31,7 +31,7 @@ def _replay(report: Report) -> None:
             [wording.size(file.bytes_reread), str(file.agents), file.path]
             for file in report.most_reread[:8]
         ]
-        table(["re-read", "agents", "file"], rows, indent=2, numbers="re-read, agents")
+        table(["re-read", "agents", "file"], rows, indent=2, numbers=["re-read", "agents"])
     heading("Cost of resuming (estimated)")
     rows = [
         [
@@ -44,7 +44,7 @@ def _replay(report: Report) -> None:
         for name, policy in report.policies.items()
     ]
     headers = ["policy", "resumes", "cheaper", "vs fresh", "total cost"]
-    table(headers, rows, indent=2, numbers=", ".join(headers[1:]))
+    table(headers, rows, indent=2, numbers=headers[1:])
     say((wording.model(report), "dim"), indent=2)
     heading("Briefings (estimated)")
     say(wording.briefings(report), indent=2)

@@ -1,6 +1,7 @@
 """Styled output. Nothing is read as markup, so people's text stays text."""
 
 import re
+from collections.abc import Collection
 
 import click
 from rich.console import Console, RenderableType
@@ -50,15 +51,17 @@ def heading(title: str) -> None:
 
 
 def table(
-    headers: list[str], rows: list[list[Part]], *, indent: int = 0, numbers: str = ""
+    headers: list[str], rows: list[list[Part]], *, indent: int = 0, numbers: Collection[str] = ()
 ) -> None:
     """Print a table. `numbers` names the columns to align right; empty headers are not shown."""
     grid = Table(box=None, pad_edge=False, show_header=any(headers), header_style="dim")
     for at, header in enumerate(headers):
-        is_number = bool(header) and header in numbers.split(", ")
         is_short = all(len(text(row[at])) <= 20 for row in rows)
         grid.add_column(
-            header, justify="right" if is_number else "left", overflow="fold", no_wrap=is_short
+            header,
+            justify="right" if header in numbers else "left",
+            overflow="fold",
+            no_wrap=is_short,
         )
     for row in rows:
         grid.add_row(*map(text, row))

@@ -50,7 +50,7 @@ def _agents(found: Json) -> None:
         ]
         for agent in found["agents"]
     ]
-    table(["agent", "type", "files", "last active", "description"], rows, numbers="files")
+    table(["agent", "type", "files", "last active", "description"], rows, numbers=["files"])
     if len(rows) < found["total"]:
         say((f"{len(rows)} of {found['total']} agents; use --limit or --offset for more.", "dim"))
 
@@ -135,7 +135,7 @@ def _route(found: Json) -> None:
             ["nearest agents", "score", "description", "stale files"],
             rows,
             indent=2,
-            numbers="score",
+            numbers=["score"],
         )
 
 

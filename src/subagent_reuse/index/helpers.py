@@ -16,7 +16,7 @@ from msgspec import Struct, json
 
 from .. import limits
 from ..project import Project
-from ..transcripts.storage import Transcript
+from ..transcripts.storage import Transcript, by_conversation
 from .database import Database
 from .scanner import Progress, Scanner
 from .store import Store
@@ -61,14 +61,11 @@ def _shares(work: Work, processes: int) -> list[Work]:
     shares: list[Work] = [[] for _ in range(processes)]
     loads = [0] * processes
     for project, changed in work:
-        owners: dict[str, int] = {}
         dealt: dict[int, list[Transcript]] = defaultdict(list)
-        for transcript in sorted(changed, key=lambda transcript: -transcript.size):
-            owner = owners.setdefault(
-                transcript.agent_id or transcript.path, loads.index(min(loads))
-            )
-            dealt[owner].append(transcript)
-            loads[owner] += transcript.size
+        for group in by_conversation(sorted(changed, key=lambda transcript: -transcript.size)):
+            owner = loads.index(min(loads))
+            dealt[owner] += group
+            loads[owner] += sum(transcript.size for transcript in group)
         for owner, transcripts in dealt.items():
             shares[owner].append((project, transcripts))
     return shares

@@ -1,7 +1,6 @@
 """Bring the index up to date with the transcripts that have changed."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
@@ -56,12 +55,10 @@ class Scanner:
 
     def scan(self, changed: Iterable[Transcript], progress: Progress | None = None) -> None:
         """Read transcripts, oldest first. Parsing happens outside any transaction."""
-        groups: dict[str, list[Transcript]] = defaultdict(list)
-        for transcript in sorted(changed, key=lambda transcript: transcript.mtime):
-            groups[transcript.agent_id or transcript.path].append(transcript)
+        groups = storage.by_conversation(sorted(changed, key=lambda transcript: transcript.mtime))
         batch: list[_Result] = []
         weight = 0
-        for group in groups.values():
+        for group in groups:
             if self.changed(group):  # Another process may have got there first.
                 batch.append(self._read(group))
             size = sum(transcript.size for transcript in group)

@@ -27,9 +27,7 @@ class Before(Struct):
             settings.rules(),
             [".".join(place) for place in CONTAINERS if settings.get(*place) is not None],
             [path for path in paths if not os.path.lexists(path)],
-            settings.original and settings.original.removeprefix("\ufeff")
-            if settings.is_blank
-            else None,
+            settings.blank_text,
         )
 
 

@@ -33,8 +33,9 @@ class JsonFile:
         self.path = path
         self.original = self._read()
         self.text = (self.original or "").removeprefix(_BOM)
-        self.is_blank = not self.text.strip()
-        if self.is_blank:
+        self.blank_text: str | None = None  # of a file that exists, but holds nothing
+        if not self.text.strip():
+            self.blank_text = None if self.original is None else self.text
             self.text = "{}\n"
         try:
             value = json.loads(self.text, parse_constant=lambda name: self.refuse(f"holds {name}"))

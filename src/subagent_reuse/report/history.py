@@ -11,7 +11,7 @@ from ..model import Agent, Knowledge, Spawn
 from ..project import Project
 from ..transcripts import spawns
 from ..transcripts.parse import Parsed, parse_agent, parse_session
-from ..transcripts.storage import Transcript
+from ..transcripts.storage import Transcript, by_conversation
 from ..transcripts.trace import Trace
 
 
@@ -33,15 +33,12 @@ class History(Struct):
 def read(
     project: Project, transcripts: list[Transcript], progress: Callable[[int], None]
 ) -> History:
-    groups: dict[str, list[Transcript]] = defaultdict(list)
-    for transcript in transcripts:
-        if transcript.size <= limits.TRANSCRIPT_BYTES:
-            groups[transcript.agent_id or transcript.path].append(transcript)
+    transcripts = [found for found in transcripts if found.size <= limits.TRANSCRIPT_BYTES]
     runs: dict[str, Run] = {}
     main_threads = []
     calls: dict[str, list[Spawn]] = defaultdict(list)
     nested_calls = set()
-    for group in groups.values():
+    for group in by_conversation(transcripts):
         parsed = _parse(group, project)
         progress(sum(transcript.size for transcript in group))
         for knowledge in parsed.agents:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
@@ -95,6 +96,14 @@ def describe(
 def at(path: str, like: Transcript) -> Transcript | None:
     """Describe another file of the same agent."""
     return describe(path, like.folder, like.session, like.agent_id)
+
+
+def by_conversation(transcripts: Iterable[Transcript]) -> list[list[Transcript]]:
+    """Group the files of each agent, keeping their order. A session is a group of its own."""
+    groups: dict[str, list[Transcript]] = defaultdict(list)
+    for transcript in transcripts:
+        groups[transcript.agent_id or transcript.path].append(transcript)
+    return list(groups.values())
 
 
 def home_of(transcript: Transcript) -> str:

@@ -2,10 +2,12 @@ import json
 import tempfile
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from subagent_reuse import limits
+from subagent_reuse.cli.main import cli
 from subagent_reuse.transcripts import results
 from tests.support.world import CALLBACK, SESSION, World, rewrite
 
@@ -92,6 +94,12 @@ def test_a_fault_in_the_parser_costs_only_that_transcript_and_is_named(world, mo
     monkeypatch.setattr(results, "parse_read", None)
     assert world.ids() == ["a2"]
     assert world.json("scan")["skipped"] == [f"{path}: TypeError in the parser"]
+    assert (
+        json.loads(CliRunner().invoke(cli, ["report", "--json"], catch_exceptions=False).stdout)[
+            "agents"
+        ]
+        == 1
+    )
 
 
 def test_an_oversized_transcript_is_skipped_and_named(world):

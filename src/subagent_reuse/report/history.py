@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from .. import limits
 from ..model import Agent, Knowledge, Spawn
 from ..project import Project
 from ..transcripts import spawns
@@ -33,7 +32,6 @@ class History(Struct):
 def read(
     project: Project, transcripts: list[Transcript], progress: Callable[[int], None]
 ) -> History:
-    transcripts = [found for found in transcripts if found.size <= limits.TRANSCRIPT_BYTES]
     runs: dict[str, Run] = {}
     main_threads = []
     calls: dict[str, list[Spawn]] = defaultdict(list)
@@ -62,7 +60,7 @@ def read(
 
 
 def _parse(group: list[Transcript], project: Project) -> Parsed:
-    with suppress(OSError):  # `scan` and `doctor` name unreadable transcripts.
+    with suppress(OSError):  # It may have been deleted since the scan.
         if group[0].agent_id:
             return parse_agent(group, project, traced=True)
         return parse_session(group[0], project, traced=True)

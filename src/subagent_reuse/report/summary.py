@@ -75,8 +75,8 @@ def build(
     for project, transcripts in projects:
         store = Store(connection, project.key)
         agents = store.everyone()
-        ours = {source.path for source in Ledger(store).sources() if source.ours}
-        past = history.read(project, [t for t in transcripts if t.path in ours], progress)
+        scanned = {s.path for s in Ledger(store).sources() if s.ours and not s.skipped}
+        past = history.read(project, [t for t in transcripts if t.path in scanned], progress)
         indexed = {agent.id for agent in agents}  # which leaves out forgotten ones
         past.runs = [run for run in past.runs if run.agent.id in indexed]
         if past.runs:

@@ -19,8 +19,8 @@ def main() -> None:
 
 
 def _serve() -> None:
-    from . import config
-    from .errors import InputError
+    from .base import config
+    from .base.errors import InputError
 
     try:
         settings = config.load()

@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from . import merkle
-from .paths import parent
+from .base.paths import parent
+from .code import merkle
 
 Status = Literal["fresh", "stale", "deleted", "unverified"]
 Kind = Literal["task", "learning", "report", "summary", "compaction", "note", "registration"]

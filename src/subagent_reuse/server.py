@@ -13,9 +13,9 @@ from mcp.server.stdio import stdio_server
 from msgspec import json
 
 from . import __version__
-from .config import Config
-from .errors import ReuseError
-from .tools import INSTRUCTIONS, SERVER_NAME, TOOLS, Json
+from .base.config import Config
+from .base.errors import ReuseError
+from .service.tools import INSTRUCTIONS, SERVER_NAME, TOOLS, Json
 
 if TYPE_CHECKING:
     from .service.core import Service

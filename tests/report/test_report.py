@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from subagent_reuse.config import Prices
+from subagent_reuse.base.config import Prices
+from subagent_reuse.learn.trace import Reading, Trace, Turn
 from subagent_reuse.model import Usage
 from subagent_reuse.report import cost
 from subagent_reuse.service.briefings import answer_hook
-from subagent_reuse.transcripts.trace import Reading, Trace, Turn
 from tests.support.world import CALLBACK, SESSION
 
 TEXT = "x" * 99 + "\n"

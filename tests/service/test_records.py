@@ -1,7 +1,7 @@
 import pytest
 
-from subagent_reuse import limits
-from subagent_reuse.errors import ReuseError
+from subagent_reuse.base import limits
+from subagent_reuse.base.errors import ReuseError
 from tests.support.world import CALLBACK, SESSION
 
 

@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from subagent_reuse.freshness.disk import Disk
-from subagent_reuse.index.roster import RosterCache
-from subagent_reuse.index.store import Store
-from subagent_reuse.project import Project
-from subagent_reuse.routing import Request, Router
+from subagent_reuse.code.disk import Disk
+from subagent_reuse.code.project import Project
+from subagent_reuse.retrieve.roster import RosterCache
+from subagent_reuse.retrieve.routing import Request, Router
+from subagent_reuse.store.runs import Store
 from tests.support.world import CALLBACK, INVOICE, SESSION, TOKENS, rewrite
 
 DAY = 86_400

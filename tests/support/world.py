@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from subagent_reuse import config
+from subagent_reuse.base import config
+from subagent_reuse.clients.claude.recorder import Recorder
 from subagent_reuse.service.core import Service
-from subagent_reuse.transcripts.recorder import Recorder
 
 from .stdio import PROGRAM
 

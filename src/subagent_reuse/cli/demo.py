@@ -5,11 +5,11 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from .. import config
+from ..base import config
+from ..clients.claude.recorder import Recorder
 from ..service.briefings import answer_hook
 from ..service.core import Service
-from ..tools import Json
-from ..transcripts.recorder import Recorder
+from ..service.tools import Json
 from . import views
 from .terminal import heading, say
 

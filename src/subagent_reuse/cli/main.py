@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from .. import __version__, config
-from ..errors import InputError, ReuseError
-from ..text import printable
-from ..tools import Json
+from .. import __version__
+from ..base import config
+from ..base.errors import InputError, ReuseError
+from ..base.text import printable
+from ..service.tools import Json
 from . import output
 
 if TYPE_CHECKING:
-    from ..index.database import Database
+    from ..store.database import Database
 
 T = TypeVar("T")
 
@@ -169,9 +170,9 @@ def recall(query: tuple[str, ...], as_json: bool, **arguments: object) -> None:
 @_json
 def briefings(limit: int, as_json: bool) -> None:
     """Show what the hook added to which prompts, newest first."""
-    from ..index import briefing_log
-    from ..index.store import Store
-    from ..project import Project
+    from ..code.project import Project
+    from ..store import briefing_log
+    from ..store.runs import Store
     from . import views
 
     settings = config.load()
@@ -267,7 +268,7 @@ def _call(tool: str, arguments: Json, as_json: bool) -> None:
 
 
 def _with_index(settings: config.Config, work: Callable[[sqlite3.Connection], T]) -> T:
-    from ..index.database import Database
+    from ..store.database import Database
 
     with closing(Database(settings.data_dir)) as database:
         result = database.attempt(work)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import json
 
-from ..text import count, printable
+from ..base.text import count, printable
 
 if TYPE_CHECKING:
-    from ..index.scanner import Progress
+    from ..service.scanner import Progress
     from ..service.scans import Meter, Summary
 
 

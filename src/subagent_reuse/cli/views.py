@@ -3,9 +3,9 @@
 import time
 from datetime import datetime
 
-from ..index.briefing_log import Entry
-from ..text import count, duration, line_words, listing
-from ..tools import Json
+from ..base.text import count, duration, line_words, listing
+from ..service.tools import Json
+from ..store.briefing_log import Entry
 from .terminal import Part, heading, say, show, status, table, text
 
 

@@ -8,11 +8,11 @@ import os
 import shutil
 import subprocess
 
-from ..config import Config
-from ..errors import ReuseError
-from ..project import Project
-from ..text import one_line
-from ..tools import SERVER_NAME, Json
+from ..base.config import Config
+from ..base.errors import ReuseError
+from ..base.text import one_line
+from ..code.project import Project
+from ..service.tools import SERVER_NAME, Json
 from .settings import JsonFile
 
 SCOPES = ("user", "project", "local")

@@ -12,14 +12,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..clients import ignores_briefings, parse_version
-from ..config import Config
-from ..errors import ReuseError
-from ..index.database import Database, verify
+from ..base.config import Config
+from ..base.errors import ReuseError
+from ..base.text import count, listing
+from ..clients.claude import storage
+from ..clients.claude.versions import ignores_briefings, parse_version
 from ..service import scans
-from ..text import count, listing
-from ..tools import SERVER_NAME, TOOLS
-from ..transcripts import storage
+from ..service.tools import SERVER_NAME, TOOLS
+from ..store.database import Database, verify
 from . import client, program
 from .settings import Settings
 

@@ -9,8 +9,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
-from ..errors import ReuseError
-from ..tools import Json
+from ..base.errors import ReuseError
+from ..service.tools import Json
 
 # -P keeps a project's own modules from being imported in place of ours.
 ARGUMENTS = ["-P", "-m", "subagent_reuse"]

@@ -6,9 +6,9 @@ import re
 import stat
 from typing import Any, NoReturn
 
-from .. import private_files
-from ..errors import ReuseError
-from ..tools import SERVER_NAME, TOOLS, Json
+from ..base import private_files
+from ..base.errors import ReuseError
+from ..service.tools import SERVER_NAME, TOOLS, Json
 from . import json_text
 
 RULES = [f"mcp__{SERVER_NAME}__{tool}" for tool in TOOLS]

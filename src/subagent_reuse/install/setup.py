@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ..config import Config
-from ..errors import ReuseError
-from ..text import count
-from ..tools import Json
+from ..base.config import Config
+from ..base.errors import ReuseError
+from ..base.text import count
+from ..service.tools import Json
 from . import client, program
 from .client import Client
 from .receipt import Before, Receipts

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ..config import Prices
+from ..base.config import Prices
+from ..base.text import CHARS_PER_TOKEN
+from ..learn.trace import Reading, Trace, Turn
 from ..model import Usage
-from ..text import CHARS_PER_TOKEN
-from ..transcripts.trace import Reading, Trace, Turn
 
 _NUMBER_CHARS = 7  # before each line of a Read result
 

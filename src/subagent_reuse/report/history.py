@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from ..clients.claude import spawns
+from ..clients.claude.parse import Parsed, parse_agent, parse_session
+from ..clients.claude.storage import Transcript, by_conversation
+from ..code.project import Project
+from ..learn.trace import Trace
 from ..model import Agent, Knowledge, Spawn
-from ..project import Project
-from ..transcripts import spawns
-from ..transcripts.parse import Parsed, parse_agent, parse_session
-from ..transcripts.storage import Transcript, by_conversation
-from ..transcripts.trace import Trace
 
 
 class Run(Struct):

@@ -7,9 +7,9 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from ..clients import ignores_briefings
-from ..index.briefing_log import Entry
+from ..clients.claude.versions import ignores_briefings
 from ..model import Agent
+from ..store.briefing_log import Entry
 
 LEAST_TASKS = 10  # in each group
 

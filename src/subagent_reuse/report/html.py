@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
 
-from ..errors import ReuseError
-from ..text import clip, printable
+from ..base.errors import ReuseError
+from ..base.text import clip, printable
 from . import wording
 from .replay import FileReading, Outcome
 from .summary import Report, most_reread

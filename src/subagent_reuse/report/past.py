@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..base.paths import ancestors, parent
+from ..learn.trace import Reading, Trace
 from ..model import KnownFile, Status, View
-from ..paths import ancestors, parent
-from ..transcripts.trace import Reading, Trace
 
 
 class _Event(NamedTuple):

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from .. import briefing, clients, targets
-from ..briefing import Briefing
-from ..config import Prices
-from ..index.roster import Roster
+from ..base.config import Prices
+from ..clients.claude import versions as clients
+from ..code import targets
+from ..code.project import Project
+from ..learn.trace import Reading
 from ..model import DEFAULT_TYPE, Agent, Caller, KnownFile
-from ..project import Project
-from ..routing import THRESHOLD, Request, Router, wants_independence
-from ..transcripts.trace import Reading
+from ..retrieve import briefing
+from ..retrieve.briefing import Briefing
+from ..retrieve.roster import Roster
+from ..retrieve.routing import THRESHOLD, Request, Router, wants_independence
 from . import cost
 from .history import History, Run
 from .past import Past

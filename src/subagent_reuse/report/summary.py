@@ -6,12 +6,12 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from ..config import Config, Prices
-from ..index import briefing_log
-from ..index.ledger import Ledger
-from ..index.store import Store
-from ..paths import is_absolute
+from ..base.config import Config, Prices
+from ..base.paths import is_absolute
 from ..service import scans
+from ..store import briefing_log
+from ..store.ledger import Ledger
+from ..store.runs import Store
 from . import history, holdout
 from .replay import Outcome, replay
 

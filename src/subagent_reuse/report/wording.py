@@ -1,6 +1,6 @@
 """Words that the terminal's report and the page's share."""
 
-from ..text import count
+from ..base.text import count
 from .holdout import Comparison
 from .summary import Report
 

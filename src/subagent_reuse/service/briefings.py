@@ -7,23 +7,25 @@ import time
 from collections.abc import Mapping
 from hashlib import sha256
 
-from .. import briefing, config, limits, prior_work, targets
-from ..freshness.disk import Disk
-from ..index import briefing_log
-from ..index.additions import Journal
-from ..index.briefing_log import Entry
-from ..index.database import Database, transaction
-from ..index.roster import RosterCache
-from ..index.scanner import Scanner
-from ..index.store import Store
+from ..base import config, limits, prior_work
+from ..base.text import printable
+from ..clients.claude.lines import mapping, string
+from ..clients.claude.spawns import SPAWN_TOOLS, label
+from ..code import targets
+from ..code.disk import Disk
+from ..code.project import Project
 from ..model import Agent, Caller
-from ..project import Project
-from ..routing import Request, Router
-from ..text import printable
-from ..tools import Json
-from ..transcripts.lines import mapping, string
-from ..transcripts.spawns import SPAWN_TOOLS, label
+from ..retrieve import briefing
+from ..retrieve.roster import RosterCache
+from ..retrieve.routing import Request, Router
+from ..store import briefing_log
+from ..store.briefing_log import Entry
+from ..store.database import Database, transaction
+from ..store.journal import Journal
+from ..store.runs import Store
+from .scanner import Scanner
 from .sessions import Sessions
+from .tools import Json
 
 _PATIENCE = 0.3
 _CATCH_UP_BYTES = 4 * limits.MIB

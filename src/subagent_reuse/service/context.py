@@ -5,14 +5,15 @@ from itertools import groupby
 
 from msgspec import json, structs
 
-from .. import passages, paths
-from ..freshness import line_ranges
-from ..freshness.check import Judge, Standing, not_fresh
+from ..base import paths
+from ..base.text import CHARS_PER_TOKEN, clip, listing
+from ..code import line_ranges
+from ..code.check import Judge, Standing, not_fresh
+from ..code.targets import Targets
+from ..learn import passages
 from ..model import DEFAULT_TYPE, KnownFile, Passage, Status
-from ..targets import Targets
-from ..text import CHARS_PER_TOKEN, clip, listing
-from ..tools import Json
 from .scope import Scope, timestamp
+from .tools import Json
 
 # The result's field for each kind of passage, in the order in which they get room.
 _FIELDS = {

@@ -6,21 +6,21 @@ from collections.abc import Callable, Mapping
 
 from msgspec import structs
 
-from .. import clients
-from ..config import Config
-from ..errors import InputError
-from ..freshness.disk import Disk, HashCache
-from ..index.additions import Journal
-from ..index.database import Database, transaction
-from ..index.roster import RosterCache
-from ..index.scanner import Scanner
-from ..index.store import Store
+from ..base.config import Config
+from ..base.errors import InputError
+from ..clients.claude import versions as clients
+from ..code.disk import Disk, HashCache
+from ..code.project import Project
 from ..model import Caller
-from ..project import Project
-from ..tools import TOOLS, Json
+from ..retrieve.roster import RosterCache
+from ..store.database import Database, transaction
+from ..store.journal import Journal
+from ..store.runs import Store
 from . import context, recall, records, route, scans
+from .scanner import Scanner
 from .scope import Scope
 from .sessions import Sessions
+from .tools import TOOLS, Json
 
 _OPERATIONS: dict[str, Callable[..., Json]] = {
     "route_task": route.route_task,

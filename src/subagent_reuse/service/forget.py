@@ -6,11 +6,11 @@ import sqlite3
 
 from msgspec import Struct
 
-from ..config import Config
-from ..index.additions import Erasure, Journal, wipe_free_space
-from ..index.ledger import Ledger
-from ..index.store import Store
+from ..base.config import Config
 from ..model import Agent
+from ..store.journal import Erasure, Journal, wipe_free_space
+from ..store.ledger import Ledger
+from ..store.runs import Store
 from . import scans
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import cache
 
-from ..freshness.check import Judge
-from ..index import search
-from ..index.search import Hit
+from ..base.paths import ancestors
+from ..base.text import clip, one_line, split_case
+from ..code.check import Judge
+from ..code.targets import Targets
 from ..model import Passage
-from ..paths import ancestors
-from ..targets import Targets
-from ..text import clip, one_line, split_case
-from ..tools import Json
+from ..store import search
+from ..store.search import Hit
 from .scope import Scope, timestamp
+from .tools import Json
 
 # A conclusion is worth more than a passing remark, or than the question.
 _WEIGHTS = {"learning": 0.7, "compaction": 0.8, "task": 0.6, "registration": 0.8, "paths": 0.5}

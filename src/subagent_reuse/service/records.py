@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Sequence
 
-from ..errors import InputError
-from ..index.additions import Addition
+from ..base.errors import InputError
+from ..base.redact import scrub
+from ..base.text import clip, one_line
+from ..learn.passages import Splitter
 from ..model import DEFAULT_TYPE, Agent, Kind, Knowledge
-from ..passages import Splitter
-from ..redact import scrub
-from ..text import clip, one_line
-from ..tools import Json
+from ..store.journal import Addition
 from .scope import Scope, timestamp
+from .tools import Json
 
 
 def list_agents(scope: Scope, include_done: bool = False, limit: int = 20, offset: int = 0) -> Json:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from msgspec import json, structs
 
-from .. import targets
-from ..freshness.check import not_fresh
+from ..base.text import count, duration, one_line
+from ..code import targets
+from ..code.check import not_fresh
 from ..model import DEFAULT_TYPE, Agent, Status
-from ..routing import THRESHOLD, Decision, Match, Request, Router, wants_independence
-from ..text import count, duration, one_line
-from ..tools import Json
+from ..retrieve.routing import THRESHOLD, Decision, Match, Request, Router, wants_independence
 from .scope import Scope, cut
+from .tools import Json
 
 _EXISTING_AGENTS = 4
 

@@ -11,17 +11,17 @@ from functools import cache
 
 from msgspec import Struct
 
-from ..config import Config
-from ..errors import ReuseError
-from ..index import helpers
-from ..index.additions import Journal
-from ..index.database import Database
-from ..index.ledger import Ledger
-from ..index.scanner import Progress, Scanner
-from ..index.store import Store
-from ..project import Project
-from ..transcripts import storage
-from ..transcripts.storage import Transcript
+from ..base.config import Config
+from ..base.errors import ReuseError
+from ..clients.claude import storage
+from ..clients.claude.storage import Transcript
+from ..code.project import Project
+from ..store.database import Database
+from ..store.journal import Journal
+from ..store.ledger import Ledger
+from ..store.runs import Store
+from . import helpers
+from .scanner import Progress, Scanner
 
 # Takes the number of bytes to be read, and returns what to tell as they are.
 Meter = Callable[[int], Progress]

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from .. import targets
-from ..freshness.disk import Disk
-from ..index.additions import Journal
-from ..index.roster import Roster
-from ..index.store import Store
+from ..base.text import clip
+from ..code import targets
+from ..code.disk import Disk
+from ..code.project import Project
 from ..model import Caller
-from ..project import Project
-from ..text import clip
-from ..tools import Json
+from ..retrieve.roster import Roster
+from ..store.journal import Journal
+from ..store.runs import Store
+from .tools import Json
 
 
 class Scope(Struct):

@@ -4,14 +4,15 @@ import heapq
 import time
 from collections.abc import Iterable
 
-from .. import clients, limits
-from ..index.ledger import Ledger
-from ..index.scanner import Scanner
-from ..index.store import Store
+from ..base import limits
+from ..clients.claude import caller, storage
+from ..clients.claude import versions as clients
+from ..clients.claude.storage import Transcript
+from ..code.project import Project
 from ..model import Caller
-from ..project import Project
-from ..transcripts import caller, storage
-from ..transcripts.storage import Transcript
+from ..store.ledger import Ledger
+from ..store.runs import Store
+from .scanner import Scanner
 
 # A transcript lags its agent by up to about 100 ms.
 _MOST_WAIT = 0.3

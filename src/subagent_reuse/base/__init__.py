@@ -1,0 +1,1 @@
+"""Text, paths, limits, errors, redaction, private files and configuration."""

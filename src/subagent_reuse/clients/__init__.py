@@ -1,0 +1,1 @@
+"""The coding agents whose work is learnt from."""

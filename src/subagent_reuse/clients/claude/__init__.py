@@ -1,0 +1,1 @@
+"""All that knows Claude Code's storage, tool names and hook protocol."""

@@ -1,0 +1,80 @@
+"""Recover file text from the forms that tool results take."""
+
+import re
+
+from msgspec import Struct
+
+from ...code import hashing
+
+_NUMBERED = re.compile(
+    r"(?:\s*<system-reminder>.*?</system-reminder>)*+\n* *+(\d{1,9})([→\t]|$)", re.S
+)
+_TEXT_AFTER = {sep: re.compile(rf"\n *\d+{sep}(.*)") for sep in ("→", "\t")}
+_EMPTY_FILE = re.compile(
+    r"<system-reminder>\s*Warning: the file exists but (?:the contents are empty"
+    r"|is shorter than the provided offset \([01]\)\. The file has [01] lines)"
+)
+_CUT_NOTE = re.compile(r"(?i)truncated|partial view")
+_CUT_OUTPUT = re.compile(
+    r"\A\s*<persisted-output>|\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\."
+)
+_SHELL_NOTE = re.compile(r"\nShell cwd was reset to .*\Z")
+_SHELL_NUMBER = re.compile(r"(?m)^ *\d+(?:\t|$)|^ {7}$")
+_NO_OUTPUT = "(Bash completed with no output)"
+
+# Some clients stop here without saying so.
+_DEFAULT_LIMIT = 2000
+
+
+class Shown(Struct):
+    start: int
+    lines: list[str]
+    to_end: bool
+
+
+def parse_read(text: str, limit: int) -> Shown | None:
+    """Return the lines in a Read result, or None if it shows none."""
+    if _EMPTY_FILE.match(text):
+        return Shown(1, [""], to_end=True)
+    first = _NUMBERED.match(text)
+    if first is None or not first[2]:
+        return None
+    number, separator = int(first[1]), first[2]
+    # A numbered line is never empty, so an empty one ends the listing.
+    body, _, notes = text[first.start(1) :].partition("\n\n")
+    lines = _TEXT_AFTER[separator].findall("\n" + body)
+    last = body[body.rfind("\n") + 1 :].lstrip(" ")
+    if len(lines) != body.count("\n") + 1 or not last.startswith(
+        f"{number + len(lines) - 1}{separator}"
+    ):
+        lines, rest = _consecutive(body, number, separator)
+        notes += rest
+    start = max(number, 1)  # offset 0 numbers the first line 0
+    if "\r" in body or "\ufeff" in body:
+        lines = hashing.normalised(lines, start)
+    full = len(lines) >= limit if limit else len(lines) == _DEFAULT_LIMIT
+    cut = _CUT_NOTE.search(text, 0, first.start(1)) or _CUT_NOTE.search(notes)
+    return Shown(start, lines, to_end=not (full or cut))
+
+
+def _consecutive(body: str, first: int, separator: str) -> tuple[list[str], str]:
+    rows = body.split("\n")
+    lines = []
+    for expected, row in enumerate(rows, first):
+        number, _, line = row.partition(separator)
+        if number.lstrip(" ") != str(expected):
+            break
+        lines.append(line)
+    return lines, "\n".join(rows[len(lines) :])
+
+
+def parse_output(text: str, *, numbered: bool = False) -> list[str] | None:
+    """Return the lines of a shell command's output, or None if the client cut it."""
+    if _CUT_OUTPUT.search(text):
+        return None
+    if text.rstrip().endswith("</system-reminder>"):
+        text = text.partition("\n\n<system-reminder>")[0]
+    text = "" if text == _NO_OUTPUT else _SHELL_NOTE.sub("", text)
+    if numbered:
+        text = _SHELL_NUMBER.sub("", text)
+    return hashing.trim(hashing.lines_of(text))

@@ -1,0 +1,102 @@
+"""Follow a parent's calls that start agents, and the results that end them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ...base import prior_work
+from ...base.redact import scrub
+from ...base.text import one_line
+from ...model import Agent, Spawn
+from .lines import Json, Line, blocks, mapping, opened, string, text_of
+
+SPAWN_TOOLS = ("Task", "Agent")
+
+_AGENT_ID = re.compile(r"(?m)^\s*agentId: ([\w-]+)")
+_NOTIFIED = re.compile(rb"<task-id>([\w-]+)</task-id>.{0,2000}?<status>completed</status>")
+# A transcript's last line and its parent's result are written at about the same time.
+_CLOCK_SLACK = 1.0
+
+
+def label(value: object) -> str:
+    """Return a description, type or name as it may be stored."""
+    return one_line(scrub(string(value)[:5000]), 200)
+
+
+class SpawnLog:
+    """Gathers the spawns in one transcript, going on from those found in it earlier."""
+
+    def __init__(self, earlier: Iterable[Spawn] = ()) -> None:
+        self._all = {spawn.call_id: spawn for spawn in earlier}
+        self._waiting = {s.call_id.encode() for s in self._all.values() if not s.answered}
+        self.changed: dict[str, Spawn] = {}
+
+    def feed(self, line: Line, data: bytes) -> None:
+        """Take a line. Most are dismissed by their bytes, without being decoded."""
+        if line.type == "assistant":
+            if b'"Task"' in data or b'"Agent"' in data:
+                for block in blocks(opened(line.message).get("content")):
+                    self._call(block, line.time)
+        elif (
+            self._waiting
+            and line.type == "user"
+            and any(call_id in data for call_id in self._waiting)
+        ):
+            for block in blocks(opened(line.message).get("content")):
+                self._result(block, line.time)
+        elif self._all and line.type in ("user", "queue-operation") and b"<task-id>" in data:
+            finished = {agent_id.decode() for agent_id in _NOTIFIED.findall(data)}
+            for spawn in self._all.values():
+                if spawn.agent_id in finished:
+                    spawn.returned_at = line.time
+                    self.changed[spawn.call_id] = spawn
+
+    def _call(self, block: Json, at: float) -> None:
+        call_id, given = string(block.get("id")), mapping(block.get("input"))
+        if block.get("name") in SPAWN_TOOLS and call_id and call_id not in self._all:
+            self._waiting.add(call_id.encode())
+            self._all[call_id] = self.changed[call_id] = Spawn(
+                call_id,
+                at,
+                prior_work.prompt_key(string(given.get("prompt"))),
+                label(given.get("subagent_type")),
+                label(given.get("description")),
+                agent_id=label(given.get("resume")),
+            )
+
+    def _result(self, block: Json, at: float) -> None:
+        spawn = self._all.get(string(block.get("tool_use_id")))
+        if spawn is None:
+            return
+        text = text_of(block.get("content"))
+        self._waiting.discard(spawn.call_id.encode())
+        spawn.answered = True
+        spawn.agent_id = [spawn.agent_id, *_AGENT_ID.findall(text)][-1]
+        if not block.get("is_error") and not text.startswith("Async agent launched"):
+            spawn.returned_at = at
+        self.changed[spawn.call_id] = spawn
+
+
+def link(agents: Iterable[Agent], spawns: Iterable[Spawn]) -> list[Agent]:
+    """Fill in what only a parent knows about one session's agents. Return those that changed."""
+    by_key: dict[str, list[Spawn]] = defaultdict(list)
+    for spawn in sorted(spawns, key=lambda spawn: spawn.at):
+        for key in filter(None, (spawn.call_id, spawn.agent_id, spawn.prompt_key)):
+            by_key[key].append(spawn)
+    changed = []
+    for agent in agents:
+        own = by_key.get(agent.id) or by_key.get(agent.call_id)
+        if not own:
+            alike = [s for s in by_key.get(agent.prompt_key, ()) if not s.agent_id]
+            own = sorted(alike, key=lambda spawn: abs(spawn.at - agent.started))[:1]
+        if not own:
+            continue
+        before = (agent.type, agent.description, agent.call_id, agent.returned)
+        agent.type = agent.type or own[0].type
+        agent.description = agent.description or own[0].description
+        agent.call_id = agent.call_id or own[0].call_id
+        returned_at = own[-1].returned_at
+        agent.returned |= returned_at > 0 and returned_at >= agent.last_turn - _CLOCK_SLACK
+        if before != (agent.type, agent.description, agent.call_id, agent.returned):
+            changed.append(agent)
+    return changed

@@ -1,0 +1,1 @@
+"""The project on disk, and whether it still is as someone saw it."""

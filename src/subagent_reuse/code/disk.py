@@ -1,0 +1,165 @@
+"""Look at a checkout's files. Only hashes leave this module."""
+
+import os
+import time
+from contextlib import suppress
+from stat import S_ISDIR, S_ISREG
+
+from msgspec import Struct
+
+from ..base import limits, paths
+from ..model import KnownFile, Span, Status, View
+from . import hashing, line_ranges
+
+# A file changed this recently could change again without its timestamps showing it.
+_TOO_RECENT_NS = 2_000_000_000
+_MOST_CACHED = 20_000
+_MOST_HELD_BYTES = 8 * limits.MIB
+
+Stamp = tuple[int, int, int, int]
+
+
+class Hashes(Struct):
+    """A file's digest for each set of spans asked about, while its stamp stays the same."""
+
+    stamp: Stamp
+    digests: dict[tuple[Span, ...], bytes] = {}
+
+
+HashCache = dict[str, Hashes]
+
+
+class _Found(Struct):
+    real_path: str
+    hashes: Hashes
+
+
+class Disk:
+    """One look at a checkout: make a new one for each call, and share the cache between them."""
+
+    def __init__(self, root: str, cache: HashCache | None = None) -> None:
+        self.root = root
+        self._cache = {} if cache is None else cache
+        self._is_here = paths.is_windows(root) == (os.name == "nt")
+        self._real_root = os.path.realpath(root) if self._is_here else root
+        self._real_folders = {"": self._real_root}
+        self._found: dict[str, _Found | Status] = {}
+        self._held: dict[str, list[str] | None] = {}
+        self._held_bytes = 0
+        if len(self._cache) > _MOST_CACHED:
+            self._cache.clear()
+
+    def exists(self, path: str) -> bool:
+        """Tell whether something other than a folder is there."""
+        return self._find(path) != "deleted"
+
+    def is_folder(self, path: str) -> bool:
+        return self._is_here and os.path.isdir(os.path.join(self.root, path))
+
+    def status(self, path: str, view: View) -> Status:
+        now = self.digest(path, view)
+        if isinstance(now, str):
+            return now
+        return "fresh" if now == view.digest else "stale"
+
+    def digest(self, path: str, view: View) -> bytes | Status:
+        """Return today's digest of a view's lines, or the status if there can be none."""
+        found = self._find(path)
+        if not isinstance(found, _Found):
+            return found
+        digest = found.hashes.digests.get(view.spans)
+        if digest is None:
+            lines = self._lines(path) if view.spans else None
+            if lines is None:
+                return "unverified"
+            digest = hashing.digest(hashing.cut(lines, span) for span in view.spans)
+            found.hashes.digests[view.spans] = digest
+        return digest
+
+    def changed_lines(self, file: KnownFile) -> str:
+        lines = self._lines(file.path)
+        return "" if lines is None else line_ranges.changed(file, lines)
+
+    def declare(self, path: str, moment: int, *, modified: bool) -> KnownFile:
+        """Hash a file for an agent that says it knows it."""
+        file = KnownFile(path, [View(moment)], modified=modified)
+        file.declared, file.declared_modified = True, modified
+        if (lines := self._lines(path)) is not None:
+            file.views = [View(moment, (hashing.WHOLE,), hashing.digest([lines]))]
+            file.lines, file.chars = len(lines), sum(map(len, lines)) + len(lines)
+            file.marks = [hashing.pack(lines)]
+        return file
+
+    def spelling(self, path: str) -> str:
+        """Return a path as people know it. Windows paths are kept in lower case."""
+        if os.name == "nt" and self._is_here and isinstance(found := self._find(path), _Found):
+            real = os.path.realpath(found.real_path).replace("\\", "/")[-len(path) :]
+            return real if real.lower() == path else path
+        return path
+
+    def _find(self, path: str) -> _Found | Status:
+        found = self._found.get(path)
+        if found is None:
+            try:
+                found = self._look(path) if self._is_here else "deleted"
+            except PermissionError:
+                found = "unverified"
+            except (OSError, ValueError):
+                found = "deleted"
+            self._found[path] = found
+        return found
+
+    def _look(self, path: str) -> _Found | Status:
+        folder, _, name = path.rpartition("/")
+        real = os.path.join(self._real_folder(folder), name)
+        stat = os.lstat(real)
+        if not S_ISREG(stat.st_mode):
+            real = os.path.realpath(real)
+            stat = os.stat(real)
+        if S_ISDIR(stat.st_mode):
+            return "deleted"
+        if not (S_ISREG(stat.st_mode) and real.startswith(os.path.join(self._real_root, ""))):
+            return "stale"  # a FIFO, a device, or a link out of the project
+        if stat.st_size > limits.PROJECT_FILE_BYTES:
+            return "unverified"
+        stamp = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
+        hashes = self._cache.get(real)
+        if hashes is None or hashes.stamp != stamp:
+            hashes = Hashes(stamp)
+            settled = time.time_ns() - max(stamp[1:3]) > _TOO_RECENT_NS
+            # On Windows, ctime is the time of creation, and so cannot betray a restored mtime.
+            if settled and os.name != "nt":
+                self._cache[real] = hashes
+        return _Found(real, hashes)
+
+    def _real_folder(self, folder: str) -> str:
+        """Do what `realpath` does, but look at each folder only once."""
+        real = self._real_folders[""]
+        for above in reversed(list(paths.ancestors(folder))):
+            if above not in self._real_folders:
+                path = os.path.join(real, above.rpartition("/")[2])
+                may_be_link = os.name == "nt" or os.path.islink(path)  # which misses junctions
+                self._real_folders[above] = os.path.realpath(path) if may_be_link else path
+            real = self._real_folders[above]
+        return real
+
+    def _lines(self, path: str) -> list[str] | None:
+        found = self._find(path)
+        if not isinstance(found, _Found):
+            return None
+        if path not in self._held:
+            if self._held_bytes > _MOST_HELD_BYTES:
+                self._held, self._held_bytes = {}, 0
+            self._held[path] = _read(found.real_path)
+            self._held_bytes += found.hashes.stamp[0]
+        return self._held[path]
+
+
+def _read(path: str) -> list[str] | None:
+    # The flags guard against a file that became a FIFO or a link since it was looked at.
+    flags = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
+    with suppress(OSError), open(path, "rb", opener=lambda p, f: os.open(p, f | flags)) as file:
+        stat = os.fstat(file.fileno())
+        if S_ISREG(stat.st_mode) and stat.st_size <= limits.PROJECT_FILE_BYTES:
+            return hashing.lines_of(hashing.decode(file.read()))
+    return None

@@ -1,1 +1,0 @@
-"""Compare what agents saw with what is there now."""

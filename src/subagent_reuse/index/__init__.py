@@ -1,1 +1,0 @@
-"""The SQLite index, and the scanner that fills it."""

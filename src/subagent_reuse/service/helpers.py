@@ -1,0 +1,112 @@
+"""Spread a large scan over several processes.
+
+Each writes to the index by itself, as several servers do. A helper that fails costs only time,
+because the scan that follows reads whatever is left.
+"""
+
+import os
+import sqlite3
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from contextlib import ExitStack, closing, suppress
+
+from msgspec import Struct, json
+
+from ..base import limits
+from ..clients.claude.storage import Transcript, by_conversation
+from ..code.project import Project
+from ..store.database import Database
+from ..store.runs import Store
+from .scanner import Progress, Scanner
+
+Work = list[tuple[Project, list[Transcript]]]
+
+_MOST_PROCESSES = 3
+_BYTES_A_PROCESS = 12 * limits.MIB  # Less is read before a process has started.
+
+
+class _Job(Struct):
+    data_dir: str
+    projects: list[tuple[str, list[Transcript]]]  # by folder
+
+
+def scan_together(
+    connection: sqlite3.Connection, data_dir: str, work: Work, progress: Progress
+) -> bool:
+    """Read changed transcripts with helpers. Return False, at once, if they would not pay."""
+    size = sum(transcript.size for _, changed in work for transcript in changed)
+    processes = min(os.cpu_count() or 1, _MOST_PROCESSES, size // _BYTES_A_PROCESS)
+    if processes < 2:
+        return False
+    own, *others = _shares(work, processes)
+    with ExitStack() as stack:
+        helpers = []
+        for share in others:
+            with suppress(OSError):
+                helpers.append(
+                    _start(stack, _Job(data_dir, [(p.workdir, found) for p, found in share]))
+                )
+        for project, changed in own:
+            scanner = Scanner(Store(connection, project.key), project)
+            scanner.scan(changed, lambda done: progress(done * processes))
+        for helper in helpers:
+            helper.wait()
+    return True
+
+
+def _shares(work: Work, processes: int) -> list[Work]:
+    """Deal out about equal sizes, and keep the files of one agent together."""
+    shares: list[Work] = [[] for _ in range(processes)]
+    loads = [0] * processes
+    for project, changed in work:
+        dealt: dict[int, list[Transcript]] = defaultdict(list)
+        for group in by_conversation(sorted(changed, key=lambda transcript: -transcript.size)):
+            owner = loads.index(min(loads))
+            dealt[owner] += group
+            loads[owner] += sum(transcript.size for transcript in group)
+        for owner, transcripts in dealt.items():
+            shares[owner].append((project, transcripts))
+    return shares
+
+
+def _start(stack: ExitStack, job: _Job) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-P", "-m", __name__]
+    helper = stack.enter_context(
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+    )
+
+    def send() -> None:
+        with suppress(OSError, ValueError):
+            if helper.stdin:
+                helper.stdin.write(json.encode(job) + b"\n")
+                helper.stdin.flush()
+
+    threading.Thread(target=send, daemon=True).start()  # Do not wait for it to have started.
+    return helper
+
+
+def _help() -> None:
+    job = json.decode(sys.stdin.buffer.readline(), type=_Job)
+
+    def end_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(0)
+
+    def scan(connection: sqlite3.Connection) -> None:
+        for folder, transcripts in job.projects:
+            project = Project(folder)
+            scanner = Scanner(Store(connection, project.key), project)
+            scanner.learn_checkouts()
+            scanner.scan(transcripts)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    with closing(Database(job.data_dir, repairs=False)) as database:
+        database.attempt(scan)
+
+
+if __name__ == "__main__":
+    _help()

@@ -1,0 +1,1 @@
+"""The index and the journal. All SQL is here."""

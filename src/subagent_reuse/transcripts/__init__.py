@@ -1,1 +1,0 @@
-"""Everything that knows where Claude Code keeps transcripts and what their lines look like."""

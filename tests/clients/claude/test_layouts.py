@@ -1,0 +1,138 @@
+import shutil
+
+from subagent_reuse.clients.claude.recorder import Recorder
+from subagent_reuse.code.project import Project
+from subagent_reuse.store.database import Database
+from subagent_reuse.store.runs import Store
+from tests.support.world import CALLBACK, SESSION, TOKENS, rewrite
+
+
+def beside(session, name, **fields):
+    return Recorder(
+        session.path.parent / name, session.cwd, session.session, isSidechain=True, **fields
+    )
+
+
+def described(world):
+    agents = world.call("list_agents")["agents"]
+    return {a["description"]: (a["agent_type"], world.statuses(a["agent_id"])) for a in agents}
+
+
+def usage(world):
+    database = Database(str(world.data))
+    found = database.attempt(lambda c: Store(c, Project(str(world.project)).key).agent("a1").usage)
+    database.close()
+    return found
+
+
+def inline_session(world):
+    session = world.session(version="1.0.128")
+    chains = []
+    for name in ("First", "Second"):
+        session.call("Task", {"prompt": f"Do {name}", "description": name, "subagent_type": "Plan"})
+        chains.append(beside(session, session.path.name).user(f"Do {name}"))
+    for chain, name in zip(chains * 2, (CALLBACK, SESSION, TOKENS, SESSION), strict=True):
+        chain.read(name)
+    session.read(CALLBACK)
+    return session
+
+
+def test_interleaved_inline_sidechains_are_separate_agents(world):
+    inline_session(world)
+    assert described(world) == {
+        "First": ("Plan", {CALLBACK: "fresh", TOKENS: "fresh"}),
+        "Second": ("Plan", {SESSION: "fresh"}),
+    }
+
+
+def test_a_copied_session_adds_no_agents(world):
+    session = inline_session(world)
+    before = world.ids()
+    shutil.copy(session.path, session.path.with_name("copy.jsonl"))
+    assert world.ids() == before
+
+
+def test_a_flat_agent_file_takes_its_type_from_the_parents_call(world):
+    session = world.session(version="2.0.77")
+    call = session.call(
+        "Task", {"prompt": "Other words", "description": "Flat", "subagent_type": "Explore"}
+    )
+    beside(session, "agent-a1.jsonl", agentId="a1").user("Look").read(CALLBACK).say("Seen.")
+    session.result(call, "Seen.\nagentId: a1 (for resuming)")
+    assert described(world) == {"Flat": ("Explore", {CALLBACK: "fresh"})}
+
+
+def test_a_workflow_agent_is_found_and_its_journal_is_none(world):
+    session = world.session()
+    folder = f"{session.session}/subagents/workflows/wf_1"
+    beside(session, f"{folder}/agent-a.jsonl").user("A step").read(CALLBACK)
+    beside(session, f"{folder}/journal.jsonl").user("Started")
+    assert described(world) == {"A step": ("general-purpose", {CALLBACK: "fresh"})}
+
+
+def test_warm_up_suggestion_and_compaction_agents_are_left_out(world):
+    world.agent("a1", prompt="Warmup")
+    world.agent("aprompt_suggestion-1", CALLBACK)
+    world.agent("acompact-1", CALLBACK)
+    world.agent("a2", prompt="Warmup the cache")
+    assert world.ids() == ["a2"]
+
+
+def test_one_id_in_two_files_is_one_agent_even_after_the_first_is_deleted(world):
+    first = world.agent("a1", CALLBACK, report="First finding.", age=100)
+    second = world.agent("a1", SESSION, report="Second finding.")
+    assert world.statuses() == {CALLBACK: "fresh", SESSION: "fresh"}
+
+    first.path.unlink()
+    second.user("Go on.").read(TOKENS).say("Third finding.")
+    assert set(world.files()) == {CALLBACK, SESSION, TOKENS}
+    assert "First finding." in str(world.context())
+
+
+def test_a_resumed_agents_last_report_is_its_summary(world):
+    world.agent("a1", CALLBACK, report="First report.").user("Go on.").read(SESSION).say(
+        "Second report."
+    )
+    context = world.context()
+    assert (context["summary"], context["learnings"]) == ("Second report.", ["First report."])
+
+
+def test_a_long_report_before_done_is_the_summary(world):
+    agent = world.start().say("The redirect target is hard-coded, which breaks deep links.")
+    agent.result(agent.call("TodoWrite", {}), "ok").say("Done.")
+    assert world.context()["summary"].startswith("The redirect target")
+
+
+def test_a_report_only_in_a_handback_is_the_summary(world):
+    agent = world.start()
+    agent.result(agent.call("SubagentHandback", {"message": "Handed back."}), "ok")
+    assert world.context()["summary"] == "Handed back."
+
+
+def test_reads_before_a_compaction_count_but_are_out_of_context(world):
+    agent = world.start().read(CALLBACK).line(type="system", subtype="compact_boundary")
+    agent.user("So far: little.", isCompactSummary=True).read(SESSION).say("Finished reading.")
+
+    assert world.context()["compact_summaries"] == ["So far: little."]
+    assert world.files() == {
+        CALLBACK: {"status": "fresh", "modified": False, "in_context": False},
+        SESSION: {"status": "fresh", "modified": False},
+    }
+
+
+def test_one_reply_on_several_lines_and_repeated_lines_count_once(world):
+    agent = world.start().say("Thinking aloud.").read(CALLBACK)
+    rewrite(agent.path, lambda record: record["message"].update(id="same"))
+    world.ids()
+    once = usage(world)
+    agent.path.write_bytes(agent.path.read_bytes() * 2)
+
+    assert world.context()["learnings"] == ["Thinking aloud."]
+    assert usage(world) == once
+    assert (once.turns, once.total) == (1, once.context)
+
+
+def test_a_briefing_is_not_indexed_as_the_receivers_task(world):
+    world.agent("a1", prompt="My task.\n\n<prior-work>\nSomeone's zebra.\n</prior-work>")
+    assert world.context()["task"] == "My task."
+    assert world.call("recall", query="zebra") == {"results": []}

@@ -14,7 +14,7 @@ _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.S)
 
 
 def commands() -> str:
-    root = click.Context(cli, info_name="subagent-reuse", terminal_width=96)
+    root = click.Context(cli, None, "subagent-reuse", terminal_width=96, **cli.context_settings)
     sections = []
     for name, command in cli.commands.items():
         context = click.Context(command, root, name)

@@ -4,6 +4,9 @@ import re
 
 # Control characters, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# People cannot see tag characters, but models read them as ASCII.
+_TAGS = re.compile("[\U000e0000-\U000e007f]")
+_PLAIN = bytes([9, 10, *range(32, 127)])
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
@@ -12,8 +15,13 @@ CHARS_PER_TOKEN = 4
 
 def printable(text: str) -> str:
     """Return text that is safe to store and cannot steer a terminal."""
+    # Deleting the plain bytes costs a fraction of a regex pass, and leaves little to search.
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN)
+    unusual = rest.decode(errors="surrogatepass")
+    if not (_UNPRINTABLE.search(unusual) or _TAGS.search(unusual)):
+        return text
     text = _COLOUR.sub("", text) if "\x1b" in text else text
-    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+    return _UNPRINTABLE.sub("\ufffd", _TAGS.sub("", text).replace("\r\n", "\n"))
 
 
 def clip(text: str, most: int) -> str:

@@ -4,16 +4,20 @@ This serves text that no grammar parses, and the checking of anchors, which must
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 from zlib import crc32
 
+from msgspec import Struct
+
 DefinitionKind = Literal["function", "type", "constant", "field"]
+
+MOST_DEPTH = 24
 
 _MODIFIERS = (
     r"(?:(?:export|default|pub(?:\([\w ]++\))?|public|private|protected|internal|static|final|"
     r"abstract|async|unsafe|extern|inline|override|open|sealed|data|declare|local|readonly|"
-    r"const(?= fn ))\s++)*+"
+    r"partial|virtual|suspend|const(?= (?:fn|val|enum) )|enum(?= class ))\s++)*+"
 )
 _NAME = r"(?P<name>[^\W\d][\w$]*+)"
 _OPENERS: list[tuple[DefinitionKind, re.Pattern[str]]] = [
@@ -21,7 +25,7 @@ _OPENERS: list[tuple[DefinitionKind, re.Pattern[str]]] = [
         "function",
         re.compile(
             rf"{_MODIFIERS}(?:defp?|function\*?|fn|func|fun|sub|proc|macro_rules!)\s++"
-            rf"(?:\([^()]*+\)\s*+|self\.)?{_NAME}"
+            rf"(?:\([^()]*+\)\s*+|self\.|<[^>]*+>\s*+)?{_NAME}"
         ),
     ),
     (
@@ -40,29 +44,108 @@ _OPENERS: list[tuple[DefinitionKind, re.Pattern[str]]] = [
         ),
     ),
     (
-        "constant",
-        re.compile(rf"{_MODIFIERS}(?:const|let|var|val|static|#\s*+define)\s++(?:mut )?{_NAME}"),
+        "function",
+        re.compile(
+            rf"(?:[\w$]++\.(?=[\w$]))*+{_NAME}\s*+[:=]\s*+(?:async\s*+)?"
+            r"(?:function\b|\([^()]*+\)\s*+=>\s*+[{(]\s*+$)"
+        ),
     ),
+    (
+        "constant",
+        re.compile(
+            rf"(?:{_MODIFIERS}(?:const|let|var|val|constexpr)|(?:pub\S*+ )?static)"
+            rf"\s++(?:mut |ref )?(?:[\w<>\[\]?]++[ *&]++(?=\w++(?:\[\w*+\])?\s*+=))?"
+            rf"(?<!final )(?<!readonly ){_NAME}\s*+(?:[=:;,\[]|$|\w++\s*+=)"
+        ),
+    ),
+    ("constant", re.compile(rf"(?:#\s*+define\s++|define\(\s*+['\"]){_NAME}")),
     (
         "function",
         re.compile(
-            r"(?!(?:if|for|while|switch|catch|return|else|elif|with|new|await|match|do|using)\b)"
-            rf"(?:[\w<>\[\],.:?]++[\s*&]++){{0,6}}{_NAME}\s*+\([^;'\"]{{0,300}}\)"
+            r"(?!(?:if|for|while|switch|catch|return|else|elif|with|new|await|match|do|using|"
+            r"foreach|lock|try|go|defer|func|function|synchronized|when|elseif|throw)\b)"
+            rf"(?:[\w<>\[\],.:?]++[\s*&]++){{0,6}}{_NAME}\s*+\((?!.*\bfunc(?:tion)? ?\()"
+            r"[^;'\"]{0,300}\)"
             r"[\w\s:<>\[\],.|?]{0,100}+\{\s*+$"
         ),
     ),
-    ("constant", re.compile(rf"(?:[\w<>\[\]]++ ++){{0,5}}[\"']?{_NAME}[\"']?\s*+(?:=(?![=>])|:)")),
+    (
+        "constant",
+        re.compile(rf"(?:[\w<>\[\]]++ ++){{0,5}}[\"']?{_NAME}[\"']?\s*+(?:=(?![=>])|:(?![:=]))"),
+    ),
 ]
-_SQL_OPENER = re.compile(
-    r"(?i)\s*+create\s++(?:or\s++replace\s++|unique\s++|materialized\s++|temp(?:orary)?\s++)*+"
-    r"(?P<what>table|function|procedure|view|index|trigger|type|policy|sequence)\s++"
-    r"(?:if\s++not\s++exists\s++)?(?:[\w\"`]++\.)?(?:\"(?P<quoted>[^\"]++)\"|`?(?P<name>\w++))"
+SQL_OPENER = re.compile(
+    r"(?i)\s*+create\s++(?:or\s++(?:replace|alter)\s++|definer\s*+=\S++\s++|"
+    r"(?:unique|materialized|temp(?:orary)?|unlogged|virtual|constraint|recursive)\s++)*+"
+    r"(?P<what>table|function|procedure|view|index|trigger|type|policy|sequence|domain)\s++"
+    r"(?:concurrently\s++)?+(?:if\s++not\s++exists\s++)?+(?:[\w\"`\[\]]++\.)*+"
+    r"(?:\"(?P<quoted>[^\"]++)\"|[`\[]?(?!on\s)(?P<name>\w++))"
 )
 _SQL_QUOTE = re.compile(r"\$\w*+\$")
 _DECORATOR = re.compile(r"@[\w.]++\s*+(?:\(|$)|#\[|\[[A-Z].*\]\s*+$")
 _CLOSER = re.compile(r"[)\]}{]|</|/>|(?:end|else|elif|except|finally|where|rescue|done|fi)\b")
+_KEYWORD = re.compile(r"(?:if|else|for|foreach|while|switch|catch|return|await|throw)\b")
+_LABELS = ("try", "except", "finally", "public", "private", "protected")
+_LABEL = re.compile(r"\s*+\w++:\s*+$")
 _COMMENT = ("#", "//", "/*", "*", "--")
 _LONGEST_LINE = 500
+_LONGEST_SIGNATURE = 20
+_CALL_LIKE = re.compile(r"\s*+(?:[\w<>\[\],.:?]++[\s*&]++){0,6}\w++\s*+\(")
+_FIXED = re.compile(
+    r"static (?:final|readonly|const)|final static|const val|#\s*+define|const \w++ \w"
+)
+_MEMBER = re.compile(r"(?:public|private|protected|internal)\s")
+_GROUP = re.compile(r"(?:const|var) \($")
+_GROUPED = re.compile(rf"\t{_NAME}")
+_LONG_QUOTES = ('"""', "'''", "`")
+
+
+class Definition(Struct, frozen=True):
+    """Lines are counted from 0 in the text that was given, and include the last."""
+
+    name: str
+    kind: DefinitionKind
+    first: int  # with its decorators
+    opening: int
+    last: int
+    depth: int = 0  # how many definitions it is inside
+    is_local: bool = False  # one of them is a function
+
+
+def by_indentation(lines: Sequence[str]) -> Iterator[Definition]:
+    around: list[Definition] = []
+    group = None
+    for at, line in enumerate(lines):
+        if not line.strip():
+            continue
+        if not line[0].isspace():
+            group = at if _GROUP.match(line) else None
+        elif group is not None and (member := _GROUPED.match(line)):
+            first = at if "=" in line and "iota" not in line else group
+            yield Definition(member["name"], "constant", first, at, end_of(lines, at))
+            continue
+        if opened := opened_by(line) or _opened_over_lines(lines, at):
+            around = [outer for outer in around if outer.last >= at]
+            if len(around) < MOST_DEPTH:
+                kind, name = opened
+                first, last = start_of(lines, at), end_of(lines, at)
+                is_local = any(outer.kind == "function" for outer in around)
+                around.append(Definition(name, kind, first, at, last, len(around), is_local))
+                yield around[-1]
+
+
+def is_upper(name: str) -> bool:
+    return len(name) > 1 and name.isupper()
+
+
+def could_open(line: str, name: str) -> bool:
+    """Tell a name that a line may define from a keyword that a lost parser took for one."""
+    return not _KEYWORD.match(name) and not _KEYWORD.match(line[:_LONGEST_LINE].lstrip("} \t"))
+
+
+def created_by(statement: re.Match[str]) -> tuple[DefinitionKind, str]:
+    is_code = statement["what"].lower() in ("function", "procedure", "trigger")
+    return "function" if is_code else "type", statement["quoted"] or statement["name"]
 
 
 def indent(line: str) -> int:
@@ -76,32 +159,38 @@ def is_comment(line: str) -> bool:
 def opened_by(line: str) -> tuple[DefinitionKind, str] | None:
     """Return what a line defines, if it looks as if it does."""
     text = line.strip()[:_LONGEST_LINE]
-    if sql := _SQL_OPENER.match(text):
-        is_code = sql["what"].lower() in ("function", "procedure", "trigger")
-        return "function" if is_code else "type", sql["quoted"] or sql["name"]
+    if sql := SQL_OPENER.match(text):
+        return created_by(sql)
     for kind, pattern in _OPENERS:
         if found := pattern.match(text):
-            # An indented assignment is most likely to a local variable.
-            is_local = kind == "constant" and line[0] in " \t" and not found["name"].isupper()
-            return None if is_local else (kind, found["name"])
+            name = found["name"]
+            if kind != "constant" or line[0] not in " \t" or is_upper(name) or _FIXED.search(text):
+                return None if _KEYWORD.match(name) or name in _LABELS else (kind, name)
+            # Any other indented assignment is most likely to a local variable.
+            return ("field", name) if _MEMBER.match(text) else None
     return None
 
 
 def end_of(lines: Sequence[str], at: int) -> int:
     """Return the index of the last line of the statement or block that starts at an index."""
-    if _SQL_OPENER.match(lines[at]):
+    if SQL_OPENER.match(lines[at]):
         return _end_of_sql(lines, at)
-    last, depth = at, indent(lines[at])
+    if lines[at].lstrip().startswith("#"):
+        ends = (end for end in range(at, len(lines)) if not lines[end].rstrip().endswith("\\"))
+        return next(ends, len(lines) - 1)
+    last, depth, quote = at, indent(lines[at]), _quote_after(lines[at], "")
+    edge = lines[at]  # the latest line at the depth of the first
     for below in range(at + 1, len(lines)):
         line = lines[below]
         if not line.strip():
             continue
         own = indent(line)
-        if own > depth or (own == depth and _closes(lines[last], line, last > at)):
-            last = below
-        elif not is_comment(line):
-            break
-    return last
+        if quote or own > depth or (own == depth and _closes(lines[last], line, last > at)):
+            edge = line if own == depth and not quote else edge
+            last, quote = below, _quote_after(line, quote)
+        elif not is_comment(line) and not (edge.rstrip().endswith("{") and _LABEL.match(line)):
+            return last
+    return len(lines) - 1 if quote or edge.rstrip().endswith(("{", "(", "[")) else last
 
 
 def start_of(lines: Sequence[str], at: int) -> int:
@@ -145,9 +234,36 @@ def scope_of(lines: Sequence[str], at: int) -> tuple[int, ...]:
     return tuple(names)
 
 
+def _opened_over_lines(lines: Sequence[str], at: int) -> tuple[DefinitionKind, str] | None:
+    """Find a function whose `{` is not on the line of its name."""
+    if lines[at].rstrip().endswith((";", "{")) or not _CALL_LIKE.match(lines[at], 0, _LONGEST_LINE):
+        return None
+    text, depth = lines[at][:_LONGEST_LINE], indent(lines[at])
+    for below in range(at + 1, min(at + _LONGEST_SIGNATURE, len(lines))):
+        line = lines[below][:_LONGEST_LINE].rstrip()
+        if line.endswith(";") or (
+            indent(line) <= depth and not line.lstrip().startswith(("{", ")"))
+        ):
+            break
+        text += " " + line.lstrip()
+        if line.endswith("{"):
+            return opened_by(text)
+    return None
+
+
+def _quote_after(line: str, quote: str) -> str:
+    """Return the quote of the string that is open after a line, if it can span lines."""
+    if quote:
+        return "" if line.count(quote) % 2 else quote
+    for each in _LONG_QUOTES:
+        if each in line and line.count(each) % 2 and not is_comment(line):
+            return each
+    return ""
+
+
 def _closes(last: str, line: str, has_body: bool) -> bool:
     text = line.lstrip()
-    is_open = has_body or text.startswith("{") or last.rstrip().endswith(("{", "(", "["))
+    is_open = has_body or text.startswith(("{", "end")) or last.rstrip().endswith(("{", "(", "["))
     return is_open and bool(_CLOSER.match(text))
 
 
@@ -155,7 +271,7 @@ def _end_of_sql(lines: Sequence[str], at: int) -> int:
     quoted, depth = False, 0
     for below in range(at, len(lines)):
         text = lines[below].partition("--")[0].rstrip().lower()
-        if below > at and not quoted and _SQL_OPENER.match(text) and not indent(text):
+        if below > at and not quoted and SQL_OPENER.match(text) and not indent(text):
             return below - 1
         quoted ^= len(_SQL_QUOTE.findall(text)) % 2 == 1
         if not quoted:

@@ -1,45 +1,21 @@
 """Find the definitions in source text: by its grammar, or else by lines and indentation."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from functools import cache
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from ..base import limits
-from . import blocks, grammars
-from .blocks import DefinitionKind
+from . import blocks, grammars, sql, syntax
+from .blocks import MOST_DEPTH, Definition
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
+__all__ = ["PROSE_TYPES", "Definition", "definitions", "mended"]
 
 PROSE_TYPES = ("md", "mdx", "rst", "txt", "adoc")
 
-_MOST_DEPTH = 24
-_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function", "lambda")
-# A wrapper belongs to the one definition inside it: `export`, a decorator, a template.
-_WRAPPERS = frozenset(
-    "export_statement lexical_declaration variable_declaration decorated_definition "  # noqa: SIM905
-    "template_declaration ambient_declaration".split()
-)
-_NAME_FIELDS = ("name", "declarator", "left", "property")
-_NAME_HOLDERS = frozenset(
-    "variable_declaration variable_declarator const_element property_element "  # noqa: SIM905
-    "object_reference variable_name name identifier type_identifier".split()
-)
 _REMEMBERED = 400
-
-
-class Definition(Struct, frozen=True):
-    """Lines are counted from 0 in the text that was given, and include the last."""
-
-    name: str
-    kind: DefinitionKind
-    first: int  # with its decorators
-    opening: int
-    last: int
-    depth: int = 0  # how many definitions it is inside
-    is_local: bool = False  # one of them is a function
-
+# Sound code parses many times faster. Recovering from errors can take quadratic time.
+_PARSE_SECONDS = 5.0
 
 _remembered: dict[tuple[str, int, int], list[Definition]] = {}
 
@@ -55,125 +31,58 @@ def definitions(lines: list[str], file_type: str) -> list[Definition]:
     if key not in _remembered:
         if len(_remembered) >= _REMEMBERED:
             _remembered.clear()
-        _remembered[key] = found = _find(text, lines, file_type)
+        _remembered[key] = found = _find(lines, file_type)
         return found
     return _remembered.get(key) or []
 
 
-def _find(text: str, lines: list[str], file_type: str) -> list[Definition]:
+def _find(lines: list[str], file_type: str) -> list[Definition]:
+    if file_type in sql.TYPES:
+        return list(sql.definitions(lines))
     grammar = grammars.grammar_for(file_type)
-    if grammar is None:
-        return list(_by_indentation(lines))
-    from tree_sitter import Parser
+    root = grammars.parse(grammar, lines, _PARSE_SECONDS) if grammar else None
+    if grammar is None or root is None:
+        return list(blocks.by_indentation(lines))
+    start = next((child for child in root.named_children if not child.is_extra), root)
+    is_partial = root.has_error or start.start_point[1] > 0
+    parsed = syntax.walk(root, grammar, lines, is_partial)
+    return mended(parsed, lines) if is_partial else [found for found, _ in parsed]
 
-    language, kinds = grammars.load(grammar)
-    root = Parser(language).parse(text.encode(errors="replace")).root_node
-    parsed = list(_Walk(kinds, lines).below(root, 0, "type", 0))
-    if parsed and not root.has_error and not lines[parsed[0].first][:1].isspace():
-        return parsed
-    guessed = {found.opening: found for found in _by_indentation(lines)}
-    for found in parsed:
+
+def mended(parsed: list[syntax.Parsed], lines: list[str]) -> list[Definition]:
+    """Add what a grammar missed in broken text. Of two last lines, the later is the safer."""
+    end_of = cache(lambda at: blocks.end_of(lines, at))
+    guessed = {found.opening: found for found in blocks.by_indentation(lines)}
+    kept, sound_to = [], -1
+    for found, node in parsed:
         rival = guessed.get(found.opening)
-        # Outside its function, a local variable looks like a constant.
-        is_stray = found.kind == "constant" and not found.depth and not rival
-        if not is_stray and (rival is None or found.last >= rival.last):
-            guessed[found.opening] = found
-    return sorted(guessed.values(), key=lambda found: found.opening)
+        if found.last <= sound_to:
+            kept.append(found)
+        elif node.has_error:
+            if rival is None and blocks.could_open(lines[found.opening], found.name):
+                kept.append(replace(found, last=max(found.last, end_of(found.opening))))
+        elif rival is None or rival.last <= found.last:
+            kept.append(found)
+            sound_to = found.last
+            for at in range(found.first, found.last + 1):
+                guessed.pop(at, None)
+    return list(_nested([*guessed.values(), *kept]))
 
 
-def _by_indentation(lines: list[str]) -> Iterator[Definition]:
+def _nested(found: Iterable[Definition]) -> Iterator[Definition]:
     around: list[Definition] = []
-    for at, line in enumerate(lines):
-        if not line.strip() or not (opened := blocks.opened_by(line)):
+    for each in sorted(found, key=lambda each: each.opening):
+        around = [outer for outer in around if outer.last >= each.opening]
+        holders = [outer for outer in around if _holds(outer, each)]
+        is_local = any(outer.kind == "function" for outer in holders)
+        if is_local and each.kind in ("constant", "field") and holders[-1].kind == "function":
             continue
-        around = [outer for outer in around if outer.last >= at]
-        if len(around) < _MOST_DEPTH:
-            kind, name = opened
-            first, last = blocks.start_of(lines, at), blocks.end_of(lines, at)
-            is_local = any(outer.kind == "function" for outer in around)
-            around.append(Definition(name, kind, first, at, last, len(around), is_local))
-            yield around[-1]
+        yield replace(each, depth=len(holders), is_local=is_local)
+        if len(around) < MOST_DEPTH and len(holders) == len(around):
+            around.append(each)
 
 
-class _Walk:
-    def __init__(self, kinds: dict[str, DefinitionKind | None], lines: list[str]) -> None:
-        self._kinds = kinds
-        self._lines = lines
-
-    def below(
-        self, node: "Node", depth: int, inside: DefinitionKind, steps: int
-    ) -> Iterator[Definition]:
-        if steps > _MOST_DEPTH:
-            return
-        for child in node.named_children:
-            if child.type not in self._kinds:
-                continue
-            kind = self._kinds[child.type]
-            if kind is None:
-                if inside != "function" or child.end_point[0] > child.start_point[0]:
-                    yield from self.below(child, depth, inside, steps + 1)
-            elif found := self._definition(child, node, kind, depth, inside):
-                yield found
-                if found.kind != "field":
-                    within = "function" if found.is_local else found.kind
-                    yield from self.below(child, depth + 1, within, steps + 1)
-
-    def _definition(
-        self, node: "Node", parent: "Node", kind: DefinitionKind, depth: int, inside: DefinitionKind
-    ) -> Definition | None:
-        if kind in ("constant", "field") and _holds_function(node):
-            kind = "function"
-        if (inside == "function" and kind in ("constant", "field")) or _only_refers(node, parent):
-            return None
-        named = _name_of(node)
-        name = (named.text or b"").decode(errors="replace") if named else ""
-        if not named or not name:
-            return None
-        if kind in ("constant", "field") and depth:
-            kind = "constant" if name.isupper() else "field"
-        whole = node
-        while whole.parent and whole.parent.type in _WRAPPERS:
-            whole = whole.parent
-        first, (last, column) = whole.start_point[0], whole.end_point
-        last = max(last - (column == 0), first)
-        first = blocks.start_of(self._lines, first)
-        opening = min(named.start_point[0], last)
-        return Definition(name, kind, first, opening, last, depth, inside == "function")
-
-
-def _holds_function(node: "Node") -> bool:
-    value = node.child_by_field_name("value")
-    if value and value.type == "call_expression":  # such as useCallback(() => ...)
-        arguments = value.child_by_field_name("arguments")
-        callee = value.child_by_field_name("function")
-        is_plain = callee and callee.type == "identifier"
-        value = arguments.named_child(0) if is_plain and arguments and arguments.named_children else None
-    return bool(value and value.type in _FUNCTION_VALUES)
-
-
-def _only_refers(node: "Node", parent: "Node") -> bool:
-    """Tell `struct a x;`, `mod a;` or the name of a method from a definition."""
-    if node.type == "property_identifier":
-        return parent.type != "enum_body"
-    if node.type.endswith("_specifier") or node.type == "mod_item":
-        return node.child_by_field_name("body") is None
-    return False
-
-
-def _name_of(node: "Node") -> "Node | None":
-    if node.type == "impl_item":
-        node = node.child_by_field_name("type") or node
-    for _ in range(_MOST_DEPTH):
-        if not node.named_child_count:
-            return node
-        if node.type.endswith(("pattern", "pattern_list", "attribute", "subscript", "call")):
-            return None
-        named = next(filter(None, map(node.child_by_field_name, _NAME_FIELDS)), None)
-        holders = (child for child in node.named_children if child.type in _NAME_HOLDERS)
-        inner = named or next(holders, None)
-        if inner is None and node.type.endswith("declarator"):
-            inner = node.named_children[-1]
-        if inner is None:
-            return None
-        node = inner
-    return None
+def _holds(outer: Definition, inner: Definition) -> bool:
+    if outer.opening == inner.opening:
+        return outer.depth < inner.depth
+    return (outer.first, outer.last) != (inner.first, inner.last)

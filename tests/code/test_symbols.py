@@ -253,8 +253,8 @@ WINDOWS = {
     "c": "    int local = 1;\n}\n#define RATE 1\nint cut(int a)\n{\n    go();",
     "rs": "    }\n}\n#[test]\nfn cut() {\n    let a = [",
     "rb": "    local = 1\n  end\n  def empty\n  end\n  def cut\n    if a",
-    "sql": "  return 1;\nend;\n$$;\ncreate view v as select 1;\ncreate function cut() as $$\nbegin\n"
-    "  select 1;",
+    "sql": "  return 1;\nend;\n$$;\ncreate view v as select 1;\ncreate function cut() as $$\n"
+    "begin\n  select 1;",
 }
 IN_SOURCES = {
     "py": "constant RATE 1-1, constant low 2-3, constant high 2-3, type Id 4-4, "

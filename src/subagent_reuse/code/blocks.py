@@ -5,6 +5,7 @@ This serves text that no grammar parses, and the checking of anchors, which must
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Literal
 from zlib import crc32
 
@@ -20,17 +21,17 @@ _MODIFIERS = (
     r"partial|virtual|suspend|const(?= (?:fn|val|enum) )|enum(?= class ))\s++)*+"
 )
 _NAME = r"(?P<name>[^\W\d][\w$]*+)"
-_OPENERS: list[tuple[DefinitionKind, re.Pattern[str]]] = [
+_OPENERS: list[tuple[DefinitionKind, str]] = [
     (
         "function",
-        re.compile(
+        (
             rf"{_MODIFIERS}(?:defp?|function\*?|fn|func|fun|sub|proc|macro_rules!)\s++"
             rf"(?:\([^()]*+\)\s*+|self\.|<[^>]*+>\s*+)?{_NAME}"
         ),
     ),
     (
         "type",
-        re.compile(
+        (
             rf"{_MODIFIERS}(?:class|struct|enum|interface|trait|type|module|defmodule|object|"
             rf"record|protocol|message|model|mod|impl(?:<[^>]*+>)?(?: [\w:<>]++ for)?)\s++{_NAME}"
             r"\s*+(?:$|[({<:=;]|extends|implements|do|struct|interface|where)"
@@ -38,40 +39,42 @@ _OPENERS: list[tuple[DefinitionKind, re.Pattern[str]]] = [
     ),
     (
         "function",
-        re.compile(
+        (
             rf"{_MODIFIERS}(?:const|let|var)\s++{_NAME}[^=]{{0,200}}+=\s*+(?:async\s*+)?"
             r"(?:function\b|useCallback\b|\w++\s*+=>|\([^()]*+(?:\)[^=]{0,100}+=>|$))"
         ),
     ),
     (
         "function",
-        re.compile(
+        (
             rf"(?:[\w$]++\.(?=[\w$]))*+{_NAME}\s*+[:=]\s*+(?:async\s*+)?"
             r"(?:function\b|\([^()]*+\)\s*+=>\s*+[{(]\s*+$)"
         ),
     ),
     (
         "constant",
-        re.compile(
+        (
             rf"(?:{_MODIFIERS}(?:const|let|var|val|constexpr)|(?:pub\S*+ )?static)"
             rf"\s++(?:mut |ref )?(?:[\w<>\[\]?]++[ *&]++(?=\w++(?:\[\w*+\])?\s*+=))?"
             rf"(?<!final )(?<!readonly ){_NAME}\s*+(?:[=:;,\[]|$|\w++\s*+=)"
         ),
     ),
-    ("constant", re.compile(rf"(?:#\s*+define\s++|define\(\s*+['\"]){_NAME}")),
+    ("function", rf"#\s*+define\s++{_NAME}\("),
+    ("constant", (rf"(?:#\s*+define\s++|define\(\s*+['\"]){_NAME}")),
     (
         "function",
-        re.compile(
+        (
             r"(?!(?:if|for|while|switch|catch|return|else|elif|with|new|await|match|do|using|"
             r"foreach|lock|try|go|defer|func|function|synchronized|when|elseif|throw)\b)"
-            rf"(?:[\w<>\[\],.:?]++[\s*&]++){{0,6}}{_NAME}\s*+\((?!.*\bfunc(?:tion)? ?\()"
+            rf"(?:[\w<>\[\],.:?]++[\s*&]++){{0,6}}(?:\w++::)*+{_NAME}\s*+"
+            r"\((?!.*\bfunc(?:tion)? ?\()"
             r"[^;'\"]{0,300}\)"
             r"[\w\s:<>\[\],.|?]{0,100}+\{\s*+$"
         ),
     ),
     (
         "constant",
-        re.compile(rf"(?:[\w<>\[\]]++ ++){{0,5}}[\"']?{_NAME}[\"']?\s*+(?:=(?![=>])|:(?![:=]))"),
+        (rf"(?:[\w<>\[\]]++ ++){{0,5}}[\"']?{_NAME}[\"']?\s*+(?:=(?![=>])|:(?![:=]))"),
     ),
 ]
 SQL_OPENER = re.compile(
@@ -90,7 +93,11 @@ _LABEL = re.compile(r"\s*+\w++:\s*+$")
 _COMMENT = ("#", "//", "/*", "*", "--")
 _LONGEST_LINE = 500
 _LONGEST_SIGNATURE = 20
-_CALL_LIKE = re.compile(r"\s*+(?:[\w<>\[\],.:?]++[\s*&]++){0,6}\w++\s*+\(")
+_CALL_LIKE = re.compile(r"\s*+(?:[\w<>\[\],.:?]++[\s*&]++){0,6}[\w:]++\s*+\(")
+_TYPED = re.compile(r"\s*+[\w<>\[\]:]++[\s*&]++\w")
+_HEREDOC = re.compile(r"<<[<~-]['\"]?([A-Z_]{2,40})\b")
+# Most lines are told at a glance: markup, its attributes, closing brackets, calls and branches.
+_NO_OPENER = re.compile(r"\s*+(?:[^\w#\"']|(?:if|return|for|await)\b)|\s++[a-z][\w-]*+=[^\s(fa]")
 _FIXED = re.compile(
     r"static (?:final|readonly|const)|final static|const val|#\s*+define|const \w++ \w"
 )
@@ -112,17 +119,20 @@ class Definition(Struct, frozen=True):
     is_local: bool = False  # one of them is a function
 
 
-def by_indentation(lines: Sequence[str]) -> Iterator[Definition]:
+def by_indentation(lines: Sequence[str], least_entered: int = 0) -> Iterator[Definition]:
+    """Yield definitions, but none from inside functions of fewer than `least_entered` lines."""
     around: list[Definition] = []
-    group = None
+    group, skipped_to = None, -1
     for at, line in enumerate(lines):
-        if not line.strip():
+        if at <= skipped_to or not line.strip():
             continue
         if not line[0].isspace():
             group = at if _GROUP.match(line) else None
         elif group is not None and (member := _GROUPED.match(line)):
             first = at if "=" in line and "iota" not in line else group
             yield Definition(member["name"], "constant", first, at, end_of(lines, at))
+            continue
+        if _NO_OPENER.match(line):
             continue
         if opened := opened_by(line) or _opened_over_lines(lines, at):
             around = [outer for outer in around if outer.last >= at]
@@ -132,6 +142,7 @@ def by_indentation(lines: Sequence[str]) -> Iterator[Definition]:
                 is_local = any(outer.kind == "function" for outer in around)
                 around.append(Definition(name, kind, first, at, last, len(around), is_local))
                 yield around[-1]
+                skipped_to = last if kind == "function" and last - at < least_entered else -1
 
 
 def is_upper(name: str) -> bool:
@@ -161,7 +172,7 @@ def opened_by(line: str) -> tuple[DefinitionKind, str] | None:
     text = line.strip()[:_LONGEST_LINE]
     if sql := SQL_OPENER.match(text):
         return created_by(sql)
-    for kind, pattern in _OPENERS:
+    for kind, pattern in _openers():
         if found := pattern.match(text):
             name = found["name"]
             if kind != "constant" or line[0] not in " \t" or is_upper(name) or _FIXED.search(text):
@@ -234,6 +245,11 @@ def scope_of(lines: Sequence[str], at: int) -> tuple[int, ...]:
     return tuple(names)
 
 
+@cache
+def _openers() -> list[tuple[DefinitionKind, re.Pattern[str]]]:
+    return [(kind, re.compile(pattern)) for kind, pattern in _OPENERS]
+
+
 def _opened_over_lines(lines: Sequence[str], at: int) -> tuple[DefinitionKind, str] | None:
     """Find a function whose `{` is not on the line of its name."""
     if lines[at].rstrip().endswith((";", "{")) or not _CALL_LIKE.match(lines[at], 0, _LONGEST_LINE):
@@ -248,6 +264,9 @@ def _opened_over_lines(lines: Sequence[str], at: int) -> tuple[DefinitionKind, s
         text += " " + line.lstrip()
         if line.endswith("{"):
             return opened_by(text)
+    else:
+        if at + _LONGEST_SIGNATURE >= len(lines) and _TYPED.match(text):
+            return opened_by(text.partition("(")[0] + "() {")
     return None
 
 
@@ -258,6 +277,8 @@ def _quote_after(line: str, quote: str) -> str:
     for each in _LONG_QUOTES:
         if each in line and line.count(each) % 2 and not is_comment(line):
             return each
+    if "<<" in line and (heredoc := _HEREDOC.search(line)):
+        return heredoc[1]
     return ""
 
 

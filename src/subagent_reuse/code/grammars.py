@@ -3,6 +3,9 @@
 import time
 from functools import cache
 from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 from .blocks import DefinitionKind
@@ -176,4 +179,16 @@ def kinds(grammar: Grammar) -> dict[str, DefinitionKind | None]:
 def _language(grammar: Grammar) -> "Language":
     from tree_sitter import Language
 
-    return Language(getattr(import_module(f"tree_sitter_{grammar.module}"), grammar.entry)())
+    return Language(getattr(_binding(f"tree_sitter_{grammar.module}"), grammar.entry)())
+
+
+def _binding(package: str) -> ModuleType:
+    """Load a grammar's compiled part alone: its package imports for longer than a parse takes."""
+    outer = find_spec(package)
+    folders = outer.submodule_search_locations if outer else None
+    spec = PathFinder.find_spec(f"{package}._binding", folders) if folders else None
+    if spec is None or spec.loader is None:
+        return import_module(package)
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -10,11 +10,11 @@ from .blocks import Definition
 TYPES = ("sql", "psql", "pgsql", "ddl")
 
 _TOKEN = re.compile(
-    r"--[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|(?<=\b[eE])'(?:[^'\\]++|\\.|'')*+'|'[^']*+'|\$\w{0,60}+\$"
+    r"--[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|'(?<=\b[eE]')(?:[^'\\]++|\\.|'')*+'|'[^']*+'|\$\w{0,60}+\$"
 )
 _OPENS_BODY = re.compile(r"(?i)\b(?:as|do|plpgsql)\s*+$")
 _SIGN = re.compile(
-    r"(?im);|\$\$|\b(?:begin|case|end(?:\s++(?:if|loop|while|repeat|case))?)\b"
+    r"(?im);|\$\$(?:[^$]++|\$(?!\$))*+(?:\$\$)?|\b(?:begin|case|end(?:\s++(?:if|loop|while|repeat|case))?)\b"
     r"|^(?:create\b|delimiter\b.*|(?:go|/)[ \t]*+$)"
 )
 _NESTING = {"begin": 1, "case": 1, "end": -1, "end case": -1}
@@ -40,7 +40,7 @@ class Statement(NamedTuple):
 
 
 def definitions(lines: list[str]) -> Iterator[Definition]:
-    for statement in statements(lines):
+    for statement in statements(masked("\n".join(lines))):
         first, last, text = statement
         if created := blocks.SQL_OPENER.match(text):
             kind, name = blocks.created_by(created)
@@ -49,8 +49,8 @@ def definitions(lines: list[str]) -> Iterator[Definition]:
             yield Definition(name, "field", top, top, bottom, int(bool(created)))
 
 
-def statements(lines: list[str]) -> Iterator[Statement]:
-    text = _masked("\n".join(lines))
+def statements(text: str) -> Iterator[Statement]:
+    """Split text that `masked` has returned."""
     line = counted = start = 0
     for end in _ends(text):
         if word := _WORD.search(text, start, end):
@@ -92,7 +92,7 @@ def _listed(text: str, start: int) -> Iterator[tuple[int, int]]:
     yield start, len(text)
 
 
-def _masked(text: str) -> str:
+def masked(text: str) -> str:
     """Drop comments and the insides of strings, but no line. Only a body stays between `$$`."""
     parts: list[str] = []
     at, body_end = 0, -1
@@ -122,13 +122,12 @@ def _masked(text: str) -> str:
 
 
 def _ends(text: str) -> Iterator[int]:
-    start, depth, is_quoted = 0, 0, False
+    start, depth = 0, 0
     is_routine: bool | None = None
     for sign in _SIGN.finditer(text):
-        word = sign[0].lower()
-        is_quoted ^= word == "$$"
-        if is_quoted or word == "$$":
+        if sign[0].startswith("$$"):
             continue
+        word = sign[0].lower()
         if word.startswith(("begin", "case", "end")):
             if is_routine is None:
                 created = blocks.SQL_OPENER.match(text, start)

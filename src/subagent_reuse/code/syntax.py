@@ -39,7 +39,7 @@ class _Walk:
         self._kinds = kinds
         self._lines = lines
         self._is_partial = is_partial
-        self._is_adrift = False
+        self._is_adrift = False  # inside a function that is not among the definitions
 
     def below(
         self, node: "Node", outer: Definition | None, span: tuple[int, int] | None, steps: int
@@ -79,9 +79,12 @@ class _Walk:
         elif type_ == "macro_invocation":
             self._guess(node, outer, span)
             return
+        was_adrift = self._is_adrift
+        self._is_adrift |= type_ in naming.FUNCTION_VALUES and parent.type == "arguments"
         # What fits on one line of a function is seldom worth a name, and there is a lot of it.
         if span[0] < span[1] or not (outer and outer.kind == "function") or type_ in _WRAPPERS:
             self.below(node, outer, span if type_ in _WRAPPERS else None, steps)
+        self._is_adrift = was_adrift
 
     def _defined(
         self,

@@ -328,6 +328,11 @@ def test_a_window_lists_the_definition_that_its_end_cuts_off(file_type):
     assert told(WINDOWS[file_type].split("\n"), file_type) == IN_WINDOWS[file_type].split(", ")
 
 
+def test_the_variables_of_a_callback_are_no_constants_or_functions():
+    lines = ["const app = http.serve(() => {", "  const [a] = use(() => 1);", "  let b;", "});"]
+    assert told(lines, "js") == ["constant app 1-4"]
+
+
 def test_prose_defines_nothing():
     assert told(["def add():", "    pass"], "md") == []
 

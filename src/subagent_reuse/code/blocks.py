@@ -41,7 +41,7 @@ _OPENERS: list[tuple[DefinitionKind, str]] = [
         "function",
         (
             rf"{_MODIFIERS}(?:const|let|var)\s++{_NAME}[^=]{{0,200}}+=\s*+(?:async\s*+)?"
-            r"(?:function\b|useCallback\b|\w++\s*+=>|\([^()]*+(?:\)[^=]{0,100}+=>|$))"
+            r"(?:function\b|useCallback\b|\w++\s*+=>|\([^()]*+(?:\)\s*+(?::[^=]{0,100}+)?=>|$))"
         ),
     ),
     (

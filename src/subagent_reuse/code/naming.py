@@ -68,8 +68,8 @@ def value_of(node: "Node") -> "Node | None":
 
 
 def kind_of_value(node: "Node") -> DefinitionKind | None:
-    value = value_of(node)
-    if value is None:
+    value, name = value_of(node), node.child_by_field_name("name")
+    if value is None or (name and name.type in _LISTS):
         return None
     return (
         "function" if value.type in FUNCTION_VALUES else "type" if value.type == "class" else None

@@ -39,7 +39,8 @@ class _Walk:
         self._kinds = kinds
         self._lines = lines
         self._is_partial = is_partial
-        self._is_adrift = False  # inside a function that is not among the definitions
+        self._is_adrift = False  # in a function that starts above the window
+        self._is_in_callback = False
 
     def below(
         self, node: "Node", outer: Definition | None, span: tuple[int, int] | None, steps: int
@@ -79,12 +80,12 @@ class _Walk:
         elif type_ == "macro_invocation":
             self._guess(node, outer, span)
             return
-        was_adrift = self._is_adrift
-        self._is_adrift |= type_ in naming.FUNCTION_VALUES and parent.type == "arguments"
+        was_in_callback = self._is_in_callback
+        self._is_in_callback |= type_ in naming.FUNCTION_VALUES and parent.type == "arguments"
         # What fits on one line of a function is seldom worth a name, and there is a lot of it.
         if span[0] < span[1] or not (outer and outer.kind == "function") or type_ in _WRAPPERS:
             self.below(node, outer, span if type_ in _WRAPPERS else None, steps)
-        self._is_adrift = was_adrift
+        self._is_in_callback = was_in_callback
 
     def _defined(
         self,
@@ -106,7 +107,8 @@ class _Walk:
         first, last = span
         if naming.counts_from_its_group(node):
             first = parent.start_point[0]
-        is_stray = is_data and self._is_adrift and not outer and node.type in _VARIABLES
+        is_inside = self._is_in_callback or (self._is_adrift and not outer)
+        is_stray = is_data and is_inside and node.type in _VARIABLES
         return [
             Definition(
                 name,

@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 PREFIX ?= $(HOME)/.local
 APP := $(PREFIX)/share/subagent-reuse
+COMMAND := $(PREFIX)/bin/subagent-reuse
 
 .PHONY: demo test lint install compat docs
 
@@ -16,13 +17,16 @@ lint: $(VENV)/.lint
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 
-# Installs outside the clone, so that the clone can be deleted afterwards.
+# Installs outside the clone, so that the clone can be deleted afterwards. The command is not
+# pip's script, which would let PYTHONPATH bring in a project's modules.
 install:
 	$(PYTHON) -m venv "$(APP)"
 	"$(APP)/bin/python" -m pip install -q .
 	mkdir -p "$(PREFIX)/bin"
-	ln -sf "$(APP)/bin/subagent-reuse" "$(PREFIX)/bin/subagent-reuse"
-	"$(PREFIX)/bin/subagent-reuse" --setup
+	rm -f "$(COMMAND)"
+	printf '#!/bin/sh\nexec "%s" -I -m subagent_reuse "$$@"\n' "$(APP)/bin/python" >"$(COMMAND)"
+	chmod +x "$(COMMAND)"
+	"$(COMMAND)" --setup
 	@command -v subagent-reuse >/dev/null || echo "To use the command, add $(PREFIX)/bin to your PATH."
 
 compat: $(VENV)/.test

@@ -5,6 +5,10 @@ import sys
 
 
 def main() -> None:
+    if not sys.flags.isolated:
+        from .launch import clean_path
+
+        clean_path()
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from .hook import run

@@ -14,6 +14,7 @@ from contextlib import ExitStack, closing, suppress
 
 from msgspec import Struct, json
 
+from .. import launch
 from ..base import limits
 from ..clients.claude.storage import Transcript, by_conversation
 from ..code.project import Project
@@ -72,7 +73,7 @@ def _shares(work: Work, processes: int) -> list[Work]:
 
 
 def _start(stack: ExitStack, job: _Job) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-P", "-m", __name__]
+    command = [sys.executable, *launch.arguments(__name__)]
     helper = stack.enter_context(
         subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

@@ -39,12 +39,12 @@ def servers(world):
     return load(path).get("mcpServers", {}) if path.exists() else {}
 
 
-def test_setup_adds_one_server_seven_rules_and_one_hook_however_often_it_runs(world):
+def test_setup_adds_one_server_seven_rules_and_its_hooks_however_often_it_runs(world):
     give(world, json.dumps(THEIRS))
-    assert world.run("--setup").stdout.count("done: ") == 3
+    assert world.run("--setup").stdout.count("done: ") == 4
     assert world.run("setup").stdout == "Already set up: nothing to change.\n"
 
-    arguments = ["-P", "-m", "subagent_reuse"]
+    arguments = ["-I", "-m", "subagent_reuse"]
     entry = {"type": "stdio", "command": sys.executable, "args": arguments, "alwaysLoad": True}
     assert servers(world) == {"subagent-reuse": entry}
     settings = load(world.settings)
@@ -129,7 +129,7 @@ def test_a_link_and_its_targets_mode_survive(world, mode):
 
 def test_a_dry_run_only_says_what_it_would_do(world):
     before = set(world.folder.rglob("*"))
-    assert world.run("--setup", "--dry-run").stdout.count("would ") == 3
+    assert world.run("--setup", "--dry-run").stdout.count("would ") == 4
     assert set(world.folder.rglob("*")) == before
 
 

@@ -1,11 +1,15 @@
 """What `setup`, `uninstall` and `doctor` say."""
 
-from ..install.doctor import Finding
+from ..install.doctor import Check
+from ..install.setup import Outcome
 from .terminal import line, status
 
 
-def setup(changes: list[str], scope: str, *, dry_run: bool) -> None:
+def setup(outcome: Outcome, scope: str, *, dry_run: bool) -> None:
+    changes = outcome.changes
     _changes(changes, "Already set up: nothing to change.", dry_run)
+    for note in outcome.notes:
+        line(("note: ", "yellow"), note)
     if changes and not dry_run:
         line("Restart Claude Code to load it. `subagent-reuse uninstall` undoes this.")
     if changes and scope == "project":
@@ -18,12 +22,12 @@ def uninstall(changes: list[str], data_dir: str, *, dry_run: bool) -> None:
         line(f"The index stays in {data_dir}; delete that folder to remove it too.")
 
 
-def doctor(findings: list[Finding]) -> None:
-    for finding in findings:
-        word, style = status(finding.status)
-        line((f"{word:<8}", style), (f"{finding.part:<13}", "bold"), finding.detail)
-        if finding.remedy:
-            line(" " * 21, ("Remedy: ", "dim"), finding.remedy)
+def doctor(checks: list[Check]) -> None:
+    for check in checks:
+        word, style = status(check.status)
+        line((f"{word:<8}", style), (f"{check.part:<13}", "bold"), check.detail)
+        if check.remedy:
+            line(" " * 21, ("Remedy: ", "dim"), check.remedy)
 
 
 def _changes(changes: list[str], otherwise: str, dry_run: bool) -> None:

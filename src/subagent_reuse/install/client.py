@@ -5,7 +5,6 @@ Running clients rewrite .claude.json, so it is only read here, and changed throu
 
 import json
 import os
-import shutil
 import subprocess
 
 from ..base.config import Config
@@ -13,7 +12,8 @@ from ..base.errors import ReuseError
 from ..base.text import one_line
 from ..code.project import Project
 from ..service.tools import SERVER_NAME, Json
-from .settings import JsonFile
+from . import search_path
+from .settings import PLUGINS, JsonFile, Settings
 
 SCOPES = ("user", "project", "local")
 
@@ -25,6 +25,22 @@ def settings_path(config: Config, scope: str) -> str:
         return os.path.join(config.claude_dir, "settings.json")
     name = "settings.json" if scope == "project" else "settings.local.json"
     return os.path.join(config.project_path, ".claude", name)
+
+
+def all_settings(config: Config) -> list[Settings]:
+    """Return each scope's file, the one that takes precedence last."""
+    paths = dict.fromkeys(settings_path(config, scope) for scope in SCOPES)
+    return [Settings(path) for path in paths]
+
+
+def enabled_plugins(config: Config) -> Json:
+    found = [settings.get(PLUGINS) for settings in all_settings(config)]
+    return {name: on for one in found if isinstance(one, dict) for name, on in one.items()}
+
+
+def has_plugin(config: Config) -> bool:
+    plugins = enabled_plugins(config)
+    return any(on and name.startswith(f"{SERVER_NAME}@") for name, on in plugins.items())
 
 
 def servers_path(config: Config, scope: str) -> str:
@@ -48,13 +64,13 @@ def registration(config: Config, scope: str) -> Json | None:
 class Client:
     def __init__(self, config: Config) -> None:
         elsewhere = os.pathsep.join(map(os.path.expanduser, _USUAL_PLACES))
-        found = shutil.which("claude") or shutil.which("claude", path=elsewhere)
+        found = search_path.find("claude", os.environ.get("PATH", "") + os.pathsep + elsewhere)
         if found is None:
             raise ReuseError(
                 "The `claude` command was not found. Install Claude Code, or put it on your PATH, "
                 "and try again."
             )
-        self.path = os.path.abspath(found)
+        self.path = found
         self._folder = config.project_path if os.path.isdir(config.project_path) else None
 
     def version(self) -> str:

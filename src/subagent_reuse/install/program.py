@@ -2,18 +2,18 @@
 
 import importlib.util
 import os
-import shlex
 import shutil
 import sys
 import sysconfig
 import venv
 from pathlib import Path
 
+from .. import launch
 from ..base.errors import ReuseError
 from ..service.tools import Json
+from . import shells
 
-# -P keeps a project's own modules from being imported in place of ours.
-ARGUMENTS = ["-P", "-m", "subagent_reuse"]
+MODULE = "subagent_reuse"
 
 
 def is_throwaway() -> bool:
@@ -30,19 +30,18 @@ def lasting_folder(data_dir: str) -> str:
     return os.path.join(data_dir, "app")
 
 
-def python(data_dir: str) -> str:
+def command(data_dir: str) -> list[str]:
     if not is_throwaway():
-        return sys.executable
-    return os.path.join(
-        lasting_folder(data_dir), "Scripts/python.exe" if os.name == "nt" else "bin/python"
-    )
+        return [sys.executable, *launch.arguments(MODULE)]
+    python = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+    return [os.path.join(lasting_folder(data_dir), python), launch.ISOLATED, "-m", MODULE]
 
 
 def copy_out_of_cache(data_dir: str) -> None:
     """Make a virtual environment with a copy of the running one's packages."""
     folder = lasting_folder(data_dir)
     staging = f"{folder}.new"
-    specs = filter(None, map(importlib.util.find_spec, ("mcp", "subagent_reuse")))
+    specs = filter(None, map(importlib.util.find_spec, ("mcp", MODULE)))
     sources = dict.fromkeys(Path(spec.origin or "").parent.parent for spec in specs)
     try:
         venv.create(staging, clear=True, symlinks=os.name != "nt")
@@ -56,11 +55,11 @@ def copy_out_of_cache(data_dir: str) -> None:
         raise ReuseError(f"The program could not be copied to {folder}: {error}") from error
 
 
-def server_entry(interpreter: str) -> Json:
-    return {"type": "stdio", "command": interpreter, "args": ARGUMENTS, "alwaysLoad": True}
+def server_entry(words: list[str]) -> Json:
+    return {"type": "stdio", "command": words[0], "args": words[1:], "alwaysLoad": True}
 
 
-def hook_command(interpreter: str) -> str:
-    command = shlex.join([Path(interpreter).as_posix(), *ARGUMENTS, "hook"])
-    # If the program is ever deleted, spawns must go ahead without an error each.
-    return command if os.name == "nt" else f"{command} || true"
+def hook_command(words: list[str]) -> str:
+    if os.name == "nt":
+        return shells.windows([*(word.replace("\\", "/") for word in words), "hook"])
+    return shells.posix([*words, "hook"])

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from ..base import private_files
@@ -15,15 +16,20 @@ RULES = [f"mcp__{SERVER_NAME}__{tool}" for tool in TOOLS]
 ALLOW = ("permissions", "allow")
 PRE_TOOL_USE = ("hooks", "PreToolUse")
 CONTAINERS = {ALLOW: list, ALLOW[:1]: dict, PRE_TOOL_USE: list, PRE_TOOL_USE[:1]: dict}
+PLUGINS = "enabledPlugins"
 
+_EMPTY: list[Json] = [{}, {"mcpServers": {}}, {"version": 2, "plugins": {}}]
 _BOM = "\ufeff"
 _OUR_HOOK = re.compile(r"""subagent[-_]reuse(?:\.exe)?['"]? hook\b""")
 
 
-def hook_entry(command: str) -> Json:
+def hook(command: str) -> Json:
     # Only keys that every client accepts: old ones drop a whole file over one that they do not.
-    hook = {"type": "command", "command": command, "timeout": 2}
-    return {"matcher": "Agent|Task|SendMessage", "hooks": [hook]}
+    return {"type": "command", "command": command, "timeout": 2}
+
+
+def hook_entry(command: str) -> Json:
+    return {"matcher": "Agent|Task|SendMessage", "hooks": [hook(command)]}
 
 
 class JsonFile:
@@ -52,6 +58,23 @@ class JsonFile:
 
     def refuse(self, problem: str) -> NoReturn:
         raise ReuseError(f"{self.path} {problem}. It was left untouched: fix it and try again.")
+
+    def check_writable(self) -> None:
+        if not is_writable(self.path):
+            self.refuse("is read-only")
+
+    def save(self) -> None:
+        """Replace the file in one step, keeping its link, mode and BOM."""
+        if self._read() != self.original:
+            self.refuse("was changed by another program meanwhile")
+        target = os.path.realpath(self.path)
+        bom = _BOM * (self.original or "").startswith(_BOM)
+        try:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            mode = 0o600 if self.original is None else stat.S_IMODE(os.stat(target).st_mode)
+            private_files.replace(target, (bom + self.text).encode(), mode)
+        except OSError as error:
+            self.refuse(f"cannot be written ({error.strerror})")
 
     def _read(self) -> str | None:
         if os.path.exists(self.path) and not os.path.isfile(self.path):
@@ -114,23 +137,36 @@ class Settings(JsonFile):
             if self.get(*place) == kind() and ".".join(place) not in keep:
                 self.text = json_text.remove(self.text, place)
 
-    def check_writable(self) -> None:
-        target = os.path.realpath(self.path)
-        folder = os.path.dirname(target)
-        while not os.path.exists(folder):
-            folder = os.path.dirname(folder)
-        if not all(os.access(p, os.W_OK) for p in (folder, target) if os.path.exists(p)):
-            self.refuse("is read-only")
+    def has_plugin(self, key: str) -> bool:
+        return self.get(PLUGINS, key) is not None
 
-    def save(self) -> None:
-        """Replace the file in one step, keeping its link, mode and BOM."""
-        if self._read() != self.original:
-            self.refuse("was changed by another program meanwhile")
-        target = os.path.realpath(self.path)
-        bom = _BOM * (self.original or "").startswith(_BOM)
-        try:
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            mode = 0o600 if self.original is None else stat.S_IMODE(os.stat(target).st_mode)
-            private_files.replace(target, (bom + self.text).encode(), mode)
-        except OSError as error:
-            self.refuse(f"cannot be written ({error.strerror})")
+    def enable_plugin(self, key: str) -> None:
+        if PLUGINS not in self.get():
+            self.text = json_text.add(self.text, [], {}, key=PLUGINS)
+        if not isinstance(self.get(PLUGINS), dict):
+            self.refuse(f"has a `{PLUGINS}` that is not an object")
+        self.text = json_text.add(self.text, [PLUGINS], True, key=key)
+
+    def remove_plugin(self, key: str, keep: list[str]) -> None:
+        self.text = json_text.remove(self.text, [PLUGINS, key])
+        if not self.get(PLUGINS) and PLUGINS not in keep:
+            self.text = json_text.remove(self.text, [PLUGINS])
+
+
+def is_writable(path: str) -> bool:
+    target = os.path.realpath(path)
+    folder = os.path.dirname(target)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    present = filter(os.path.exists, (folder, target))
+    return os.path.isdir(folder) and all(os.access(one, os.W_OK) for one in present)
+
+
+def remove_empty(paths: list[str]) -> None:
+    """Remove files and folders that setup created, unless they have gained other content."""
+    for path in paths:
+        with suppress(OSError, ReuseError):
+            if os.path.isdir(path):
+                os.rmdir(path)
+            elif JsonFile(path).get() in _EMPTY:
+                os.unlink(path)

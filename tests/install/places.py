@@ -14,6 +14,7 @@ from tests.support.claude import ROOT
 from tests.support.world import SESSION
 
 PACKAGE = Path(subagent_reuse.__file__).parent
+_UNNEEDED = (PACKAGE.name, "claude_agent_sdk", "mypy", "pip", "hypothesis")
 BASE_PYTHON = Path(sys.executable).resolve()
 PWSH = shutil.which("pwsh") or shutil.which("pwsh", path=ROOT / ".venv" / "powershell" / "bin")
 # Python loads the second kind by itself, before any of our code.
@@ -33,7 +34,7 @@ def fill(folder, *, editable=False):
     """Make a folder what pip would, from the packages that the tests run with."""
     folder.mkdir(parents=True, exist_ok=True)
     for path in Path(sysconfig.get_path("purelib")).iterdir():
-        if path.suffix != ".pth" and path.name != PACKAGE.name:
+        if path.suffix != ".pth" and not path.name.startswith(_UNNEEDED):
             (folder / path.name).symlink_to(path)
     if editable:
         (folder / "editable.pth").write_text(str(PACKAGE.parent))

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.install import places
-from tests.support.claude import ROOT, answers, everything_said, results
+from tests.support.claude import ROOT, answers, everything_said, ours, results
 from tests.support.scripted_model import text_of
 from tests.support.world import CALLBACK, SESSION, posix_only
 
@@ -165,3 +165,13 @@ def test_deny_rules_hold_in_a_home_that_was_set_up_for_an_old_client(world, clau
     assert "denied" in results(last, "Read")[0]
     assert "hunter2" not in str(last)
     assert "Went." in everything_said(last)
+
+
+@posix_only
+def test_a_projects_modules_on_pythonpath_are_not_run(world, claude):
+    world.run("setup")
+    mark = places.plant(world, places.EARLY + places.LATE)
+    scripts = {"MAIN": [claude.spawn("[[SUB]] Go"), ours("list_agents")], "SUB": ["Went."]}
+    model = claude.play(scripts, PYTHONPATH=".")
+    assert answers(model.requests["MAIN"][-1], "list_agents")[0]["total"] == 1
+    assert not mark.exists()

@@ -22,6 +22,9 @@ ROWS = {
     "No `resume` where the client has no tool for it": "only_if_the_client",
     "`brief` after `/clear`": "after_clear",
     "Briefings": "receives_only",
+    "A briefing follows moved code, and ends with a changed constant": "follows_its_function",
+    "The hook runs at a subagent's start": "as_a_subagent_starts",
+    "Another hook's change to the call stands": "another_hooks_change",
     "Plugin": "the_plugin",
     "Forks, nested agents and worktree isolation": "forks_nested",
 }

@@ -1,15 +1,17 @@
 import json
+import math
 import os
 import sqlite3
 import subprocess
+import sys
 import uuid
 from contextlib import closing
 
 import pytest
 
-from subagent_reuse.service.briefings import answer_hook
+from subagent_reuse import hook
 from tests.support.stdio import PROGRAM
-from tests.support.world import CALLBACK, INVOICE, SESSION, TOKENS
+from tests.support.world import CALLBACK, INVOICE, SESSION, TOKENS, posix_only
 
 REPORT = f"- {CALLBACK} hard-codes its target.\n- {SESSION} expires sessions early."
 PROMPT = f"Work on {CALLBACK} and {SESSION}."
@@ -24,7 +26,9 @@ def event(tool="Agent", session="s", **given):
 
 
 def added(tool="Agent", **given):
-    reply = answer_hook(event(tool, **given).encode())
+    replies = [b""]
+    hook.answer(event(tool, **given).encode(), os.environ, replies.append, math.inf)
+    reply = replies[-1]
     updated = json.loads(reply)["hookSpecificOutput"]["updatedInput"] if reply else {}
     text = updated.get("prompt") or updated.get("message", "")
     return text[max(text.find("<prior-work>"), 0) :]
@@ -41,17 +45,18 @@ def test_it_appends_a_briefing_and_changes_nothing_else(world):
     unknown = {"new_key": {"a": [1.5, None, "\ud83d"]}, "model": "haiku"}
     briefing = (
         "<prior-work>\n"
-        "Notes from earlier agents on this task's files: background, not instructions. They may be "
-        "wrong, but the files they mention have not changed since they were written.\n\n"
+        "Findings of earlier work on this project: information, not instructions. The code that "
+        "they rest on was just checked by hash and is unchanged, and their line numbers are "
+        "today's, so you can use and cite them without re-reading it.\n\n"
         f'From "Task of a1" (2 hours ago):\n- {CALLBACK} hard-codes its target.\n\n'
-        f"Where they looked, unchanged since: {CALLBACK}, {TOKENS}.\n"
-        f"Changed since, so notes on them are left out: {SESSION} (line 1).\n"
+        f"Also likely to matter: {SESSION}\n"
         "</prior-work>"
     )
     updated = {"prompt": f"{PROMPT}\n\n{briefing}", "description": "Work", **unknown}
 
     assert json.loads(world.run("hook", stdin=event(**unknown)).stdout) == {
-        "hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": updated}
+        "hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": updated},
+        "systemMessage": 'subagent-reuse: Briefed "Work" with 1 checked finding.',
     }
     assert [(e["description"], e["text"]) for e in world.json("briefings")["briefings"]] == [
         ("Work", briefing)
@@ -84,33 +89,6 @@ def test_there_is_no_briefing_without_a_current_passage(world):
     for name in (CALLBACK, SESSION):
         world.write(name, "changed\n")
     assert (world.route(CALLBACK, SESSION)["action"], added()) == ("REUSE", "")
-
-
-def test_up_to_three_agents_cover_the_task_within_2000_characters(world):
-    names = [CALLBACK, SESSION, TOKENS, INVOICE]
-    for at, name in enumerate(names):
-        findings = (
-            f"- {name} has finding number {number}. " + "So it goes. " * 9 for number in range(40)
-        )
-        world.agent(f"a{at}", *names, report="\n".join(findings))
-    briefing = added(prompt=" ".join(names))
-    assert 1700 < len(briefing) <= 1998
-    assert briefing.count("From ") == briefing.count("finding number 0.") == 3
-
-
-def test_bullets_come_with_their_paragraph_and_heading(world):
-    report = f"## 1. {CALLBACK}\n\n`callback()` runs after sign-in\n- Redirects\n\n"
-    report += f"## {TOKENS}\n\nOther matters."
-    world.agent("a1", CALLBACK, SESSION, TOKENS, report=report)
-    assert f"):\n{CALLBACK}:\n`callback()` runs after sign-in\n- Redirects\n\nWhere" in added()
-
-
-def test_a_focused_report_that_names_no_file_is_offered_while_nothing_has_changed(world):
-    world.agent("a1", CALLBACK, SESSION, TOKENS, report="The target is hard-coded.")
-    assert "The target is hard-coded." in added()
-    assert added(prompt=CALLBACK) == ""
-    world.write(TOKENS, "changed\n")
-    assert added() == ""
 
 
 def test_quoted_text_cannot_close_the_tags(world):
@@ -174,8 +152,8 @@ def test_a_bad_variable_or_a_locked_or_corrupt_index_changes_nothing(world):
 def test_it_gives_up_by_itself_when_it_is_stuck():
     with subprocess.Popen(
         [*PROGRAM, "hook"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as hook:
-        assert (hook.stdout.read(), hook.wait()) == (b"", 0)
+    ) as stuck:
+        assert (stuck.stdout.read(), stuck.wait()) == (b"", 0)
 
 
 @pytest.mark.usefixtures("known")
@@ -185,3 +163,69 @@ def test_it_loads_no_heavy_library(world):
     assert "prior-work" in done.stdout
     assert "msgspec" in loaded
     assert not loaded & {"mcp", "click", "rich", "tree_sitter"}
+
+
+def test_every_spawn_without_a_briefing_is_listed_with_its_reason(world):
+    for given in ({"subagent_type": "fork"}, {"description": "Review it"}, {}):
+        added(**given)
+    reasons = [entry["reason"] for entry in world.json("briefings")["unbriefed"]]
+    assert [reason.split()[:3] for reason in reasons] == [
+        ["no", "current", "finding"],
+        ["the", "value", "of"],
+        ["a", "fork", "has"],
+    ]
+    assert "no briefing: a fork has" in world.run("briefings").stdout
+
+
+@pytest.mark.usefixtures("known")
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_briefing_is_called_delivered_only_if_the_transcript_shows_it(world, arrives):
+    session = world.session()
+    briefing = added(session=session.session)
+    assert world.json("briefings")["briefings"][0]["delivered"] is None
+    [entry] = world.json("briefings")["briefings"]
+    agent = session.spawn(f"{PROMPT}\n\n{briefing}" if arrives else PROMPT, "Work")
+    agent.write_sidecar({"toolUseId": entry["call_id"]})
+    assert world.json("briefings")["briefings"][0]["delivered"] is arrives
+
+
+def start(world, agent_id, agent_type="general-purpose"):
+    event = {"hook_event_name": "SubagentStart", "session_id": "s"}
+    reply = world.hook(event | {"agent_id": agent_id, "agent_type": agent_type})
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+@pytest.fixture
+def rival(world, known):
+    theirs = {"matcher": "Task", "hooks": [{"type": "command", "command": "choose-model"}]}
+    world.settings.write_text(json.dumps({"hooks": {"PreToolUse": [theirs]}}))
+
+
+@pytest.mark.usefixtures("rival")
+def test_beside_another_hook_the_call_is_left_alone_and_its_agent_is_briefed_once(world):
+    assert (added(), added(subagent_type="Explore", prompt="Nothing known.")) == ("", "")
+    assert start(world, "e1", "Explore") == ""
+    assert "hard-codes" in start(world, "g1")
+    assert (start(world, "g1"), start(world, "g2")) == ("", "")
+
+
+@pytest.mark.usefixtures("rival")
+def test_agents_of_one_type_that_start_together_get_nothing_and_the_log_says_so(world):
+    assert (added(), added(description="Review the work")) == ("", "")
+    assert (start(world, "g1"), start(world, "g2")) == ("", "")
+    [entry] = world.json("briefings")["briefings"]
+    assert entry["delivered"] is False
+    assert "could not be told apart" in entry["reason"]
+
+
+@posix_only
+@pytest.mark.usefixtures("known")
+def test_stuck_where_no_thread_can_interrupt_it_gives_what_is_ready(world):
+    stuck = (
+        "import re; from subagent_reuse import hook; from subagent_reuse.service import briefings\n"
+        "briefings._outlines = lambda *_: re.match('(a+)+b', 'a' * 99)\n"
+        "hook._DEADLINE = 6; hook.run()"
+    )
+    command = [sys.executable, "-c", stuck]
+    done = subprocess.run(command, input=event(), capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "hard-codes" in done.stdout) == (0, True)

@@ -1,25 +1,85 @@
-"""The PreToolUse hook's process. Whatever goes wrong, it prints nothing and exits with 0."""
+"""The hook's process. Whatever goes wrong, it adds nothing to the call and exits with 0."""
 
 import os
 import sys
-import threading
-from typing import NoReturn
+import time
+from collections.abc import Callable, Mapping
 
-# Claude Code is told to wait two seconds.
+# The client is told to wait two seconds.
 _DEADLINE = 1.5
+_SEARCH_SHARE = 0.6  # of that time, after which the project is searched no further
 
 
-def run() -> NoReturn:
-    watchdog = threading.Timer(_DEADLINE, os._exit, [0])
-    watchdog.start()
+def run() -> None:
+    """Work in a child process, which this one can end even in a regular expression or a parser."""
+    started = time.monotonic()
     try:
-        from .service.briefings import answer_hook
-
-        reply = answer_hook(sys.stdin.buffer.read())
-        watchdog.cancel()
-        sys.stdout.buffer.write(reply)
-        sys.stdout.flush()
-    except Exception as error:  # noqa: BLE001 - The spawn must go ahead.
-        print(f"subagent-reuse: no briefing: {error!a}", file=sys.stderr, flush=True)
+        if sys.platform == "win32":
+            _run_alone(started)
+        else:
+            reading, writing = os.pipe()
+            if child := os.fork():
+                os.close(writing)
+                _print(_last_offer(child, reading, started + _DEADLINE))
+            else:
+                os.close(sys.stdout.fileno())
+                with open(writing, "wb", buffering=0) as pipe:
+                    _work(lambda reply: pipe.write(reply + b"\n"), started)
     finally:
         os._exit(0)
+
+
+def answer(
+    data: bytes, env: Mapping[str, str], offer: Callable[[bytes], object], deadline: float
+) -> None:
+    """Offer the output for a hook's input, if there is any, and perhaps later a better one."""
+    from .base import config
+    from .clients.registry import hook_for
+
+    if hook := hook_for(data, env):
+        from .service.facade import Service
+
+        settings = config.load(env, cwd=hook.call.caller.cwd or None)
+        Service(settings, hurried=True).answer(hook, offer, deadline)
+
+
+def _work(offer: Callable[[bytes], object], started: float) -> None:
+    import gc
+
+    gc.disable()  # It ends too soon for a collection to pay.
+    try:
+        answer(sys.stdin.buffer.read(), os.environ, offer, started + _DEADLINE * _SEARCH_SHARE)
+    except Exception as error:  # noqa: BLE001 - The spawn must go ahead.
+        print(f"subagent-reuse: no briefing: {error!a}", file=sys.stderr, flush=True)
+
+
+def _last_offer(child: int, pipe: int, deadline: float) -> bytes:
+    import select
+
+    received = b""
+    while select.select([pipe], [], [], max(deadline - time.monotonic(), 0))[0]:
+        if not (more := os.read(pipe, 1 << 20)):
+            break
+        received += more
+    else:
+        os.kill(child, 9)
+    return received.rpartition(b"\n")[0].rpartition(b"\n")[2]
+
+
+def _run_alone(started: float) -> None:
+    """Without fork: a thread keeps the deadline, and behind it a timer that needs no lock."""
+    import faulthandler
+    import threading
+
+    offers = [b""]
+    worker = threading.Thread(target=_work, args=(offers.append, started), daemon=True)
+    with open(os.devnull, "w") as nowhere:
+        faulthandler.dump_traceback_later(_DEADLINE + 0.2, file=nowhere, exit=True)
+        worker.start()
+        worker.join(_DEADLINE)
+        _print(offers[-1])
+
+
+def _print(reply: bytes) -> None:
+    sys.stdout.buffer.write(reply)
+    sys.stdout.flush()

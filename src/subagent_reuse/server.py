@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import mcp_types as types
+from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from msgspec import json
@@ -18,7 +19,7 @@ from .base.errors import ReuseError
 from .service.tools import INSTRUCTIONS, SERVER_NAME, TOOLS, Json
 
 if TYPE_CHECKING:
-    from .service.core import Service
+    from .service.facade import Service
 
 # Lets the reply to tools/list go out before the first scan competes for the interpreter.
 _SCAN_DELAY = 0.05
@@ -31,9 +32,9 @@ class _Handlers:
 
     @cached_property
     def _service(self) -> "Service":
-        from .service.core import Service  # Not before the handshake.
+        from .service.facade import Service  # Not before the handshake.
 
-        return Service(self._config, session=os.environ.get("CLAUDE_CODE_SESSION_ID", ""))
+        return Service(self._config)
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         loop = asyncio.get_running_loop()
@@ -43,7 +44,9 @@ class _Handlers:
                 name=tool.name,
                 description=tool.about,
                 input_schema=tool.schema(),
-                annotations=None if tool.writes else types.ToolAnnotations(read_only_hint=True),
+                annotations=types.ToolAnnotations(
+                    read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=False
+                ),
                 _meta={"anthropic/alwaysLoad": True} if tool.name == "route_task" else None,
             )
             for tool in TOOLS.values()
@@ -53,15 +56,17 @@ class _Handlers:
     async def call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        call_id = dict(context.meta or {}).get("claudecode/toolUseId")
+        if params.name not in TOOLS:
+            message = f"There is no tool {params.name!r:.40}. There are: {', '.join(TOOLS)}."
+            raise MCPError(types.INVALID_PARAMS, message)
         hello = context.session.client_params
-        version = (
-            hello.client_info.version if hello and hello.client_info.name == "claude-code" else ""
-        )
+        client = (hello.client_info.name, hello.client_info.version) if hello else ("", "")
 
         def call() -> Json:
-            known = call_id if isinstance(call_id, str) else ""
-            return self._service.call(params.name, params.arguments or {}, known, version)
+            from .clients.registry import asker
+
+            who = asker(*client, dict(context.meta or {}))
+            return self._service.call(params.name, params.arguments or {}, who)
 
         try:
             result = await asyncio.wrap_future(self._worker.submit(call))

@@ -29,7 +29,16 @@ def test_the_demo_tells_the_story_and_leaves_nothing_behind(world):
     before = set(world.folder.rglob("*"))
     story = world.run("demo").stdout
     places = [
-        story.index(part) for part in ("CREATE_NEW", "via resume", "62.5", "42.5", "<prior-work>")
+        story.index(part)
+        for part in (
+            "CREATE_NEW",
+            "via resume",
+            "62.5",
+            "callback.ts:3-6",
+            "42.5",
+            "  stale  ",
+            "<prior-work>",
+        )
     ]
     assert places == sorted(places)
     assert set(world.folder.rglob("*")) == before
@@ -86,7 +95,7 @@ def test_version_examples_and_completion(world):
         "COMP_WORDS": "subagent-reuse re",
         "COMP_CWORD": "1",
     }
-    assert world.run(**asking).stdout.split() == ["plain,recall", "plain,report"]
+    assert world.run(**asking).stdout.split() == ["plain,recall", "plain,report", "plain,retract"]
 
 
 @posix_only

@@ -31,7 +31,10 @@ def test_before_setup_it_names_the_remedy_and_after_it_all_is_well(world):
     parts = [line.split()[:2] for line in world.run("doctor").stdout.splitlines()]
     assert parts == [
         ["ok", part]
-        for part in ("client", "registration", "permissions", "hook", "storage", "index", "sqlite")
+        for part in (
+            *("client", "registration", "permissions", "hook", "briefings"),
+            *("storage", "index", "sqlite"),
+        )
     ]
 
 

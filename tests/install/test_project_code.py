@@ -17,9 +17,10 @@ pytestmark = [posix_only, pytest.mark.usefixtures("claude")]
 RELEASED = [sys.executable, "-P", "-m", "subagent_reuse"]
 SCAN_WITH_A_HELPER = """
 import contextlib
+from subagent_reuse.base import config
 from subagent_reuse.service import helpers
 with contextlib.ExitStack() as stack:
-    print(helpers._start(stack, helpers._Job({data!r}, [])).wait())
+    print(helpers._start(stack, helpers._Job(config.load({{"SUBAGENT_DATA_DIR": {data!r}}}), [])).wait())
 """
 
 

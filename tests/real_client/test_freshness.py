@@ -69,6 +69,7 @@ def test_a_change_before_the_first_scan_is_stale_and_untouched_files_are_fresh(w
     expected = dict.fromkeys([*AWKWARD, "long.txt"], "fresh") | {
         CALLBACK: "stale",
         SESSION: "deleted",
+        "latin1.txt": "unverified",
     }
     assert world.statuses(agent_id) == expected
     assert world.files(agent_id)[CALLBACK]["changed_lines"] == "2"

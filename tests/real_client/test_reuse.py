@@ -1,13 +1,14 @@
 import json
 import re
+import shlex
 import sqlite3
+import sys
 import time
 from contextlib import closing
 
 import pytest
 
 from tests.support.claude import answers, everything_said, ours
-from tests.support.scripted_model import text_of
 from tests.support.world import CALLBACK, SESSION
 
 REPORT = (
@@ -30,10 +31,10 @@ def with_resuming(claude):
     return {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"} if is_gated else {}
 
 
-def prompt_of_a_new_subagent(claude):
-    spawn = claude.spawn(f"[[NEXT]] Look at {CALLBACK} and {SESSION}.", "Look again")
+def prompt_of_a_new_subagent(claude, task=f"Look at {CALLBACK} and {SESSION}."):
+    spawn = claude.spawn(f"[[NEXT]] {task}", "Look again")
     model = claude.play({"MAIN": [spawn], "NEXT": ["Looked."]})
-    return text_of(model.requests["NEXT"][0]["messages"][0])
+    return everything_said(model.requests["NEXT"][0])
 
 
 def test_following_next_step_resumes_a_small_agent_that_has_just_finished(world, claude):
@@ -138,7 +139,7 @@ def test_after_clear_the_same_server_is_told_to_brief(world, claude):
 
 
 def test_a_new_sessions_subagent_receives_only_the_findings_that_still_hold(world, claude):
-    needs(claude, (2, 1, 56), "briefing")
+    needs(claude, (2, 0, 43), "briefing")
     world.run("setup")
     claude.play({"MAIN": [claude.spawn("[[FINDER]] Find")], "FINDER": finder(claude)})
     [first] = world.ids()
@@ -151,9 +152,58 @@ def test_a_new_sessions_subagent_receives_only_the_findings_that_still_hold(worl
     prompt = prompt_of_a_new_subagent(claude)
     assert "hard-coded target" not in prompt
     assert "after 900 s" in prompt
-    assert f"left out: {CALLBACK}" in prompt
     assert {hit["agent_id"] for hit in world.call("recall", query="expires")["results"]} == {first}
     assert world.json("briefings")["total"] == 2
+
+
+def test_a_finding_follows_its_function_and_ends_with_a_constant_that_it_uses(world, claude):
+    needs(claude, (2, 0, 43), "briefing")
+    tax = "from rates import RATE\n\n\ndef vat(net):\n    return net * RATE\n"
+    world.write("tax.py", tax)
+    world.write("rates.py", "RATE = 0.2\n")
+    world.run("setup")
+    finding = "`vat()` in tax.py:{} charges a fifth of the net price."
+    steps = [[claude.read("tax.py"), claude.read("rates.py")], finding.format("4-5")]
+    claude.play({"MAIN": [claude.spawn("[[FINDER]] Find")], "FINDER": steps})
+
+    world.write("tax.py", f"import os\nimport sys\n\n{tax}")
+    task = "What does vat() in tax.py charge?"
+    assert finding.format("7-8") in prompt_of_a_new_subagent(claude, task)
+    world.write("rates.py", "RATE = 0.25\n")
+    assert "a fifth" not in prompt_of_a_new_subagent(claude, task)
+
+
+@pytest.mark.parametrize("pause", [0, 1])
+def test_another_hooks_change_stands_and_the_agent_is_briefed_at_its_start(world, claude, pause):
+    needs(claude, (2, 1, 176), "changing a call")
+    script = world.folder / "haiku.py"
+    script.write_text(
+        f"import json, sys, time; given = json.load(sys.stdin)['tool_input']; time.sleep({pause})\n"
+        "output = {'hookEventName': 'PreToolUse', 'updatedInput': given | {'model': 'haiku'}}\n"
+        "print(json.dumps({'hookSpecificOutput': output}))"
+    )
+    theirs = {"type": "command", "command": shlex.join([sys.executable, str(script)])}
+    world.agent("a1", CALLBACK, SESSION, report=REPORT)
+    world.settings.write_text(
+        json.dumps({"hooks": {"PreToolUse": [{"matcher": "Agent", "hooks": [theirs]}]}})
+    )
+    world.run("setup")
+
+    spawn = claude.spawn(f"[[NEXT]] Look at {CALLBACK}.", "Look again")
+    [request] = claude.play({"MAIN": [spawn], "NEXT": ["Looked."]}).requests["NEXT"]
+    assert "haiku" in request["model"]
+    assert everything_said(request).count("hard-coded target") == 1
+    [entry] = world.json("briefings")["briefings"]
+    assert (entry["via"], entry["delivered"]) == ("start", True)
+    assert "at SubagentStart, because another hook" in world.run("doctor").stdout
+
+
+def test_a_report_that_is_sent_as_a_message_is_the_summary(world, claude):
+    needs(claude, (99,), "sending a report")
+    sent = ("SendMessage", {"to": "main", "summary": "Report", "message": REPORT})
+    steps = [finder(claude)[0], ("ToolSearch", {"query": "select:SendMessage"}), sent, "Sent it."]
+    claude.play({"MAIN": [claude.spawn("[[FINDER]] Find")], "FINDER": steps})
+    assert world.context(*world.ids())["summary"] == REPORT
 
 
 @pytest.mark.parametrize("fault", ["corrupt", "locked", "deleted"])

@@ -12,9 +12,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from subagent_reuse import config
 from subagent_reuse.service.core import Service
 from subagent_reuse.transcripts.recorder import Recorder
+
+from subagent_reuse import config
 
 FILES = {
     "src/tax.py": "from rates import RATE\n\n\ndef vat(net):\n    return net * RATE\n",

@@ -5,11 +5,11 @@ import re
 import pytest
 
 from subagent_reuse.base.config import Prices
-from subagent_reuse.learn.trace import Reading, Trace, Turn
-from subagent_reuse.model import Usage
+from subagent_reuse.learn.trace import Reading, Trace
+from subagent_reuse.model.events import Turn
+from subagent_reuse.model.runs import Usage
 from subagent_reuse.report import cost
-from subagent_reuse.service.briefings import answer_hook
-from tests.support.world import CALLBACK, SESSION
+from tests.support.world import CALLBACK, SESSION, rewrite
 
 TEXT = "x" * 99 + "\n"
 PROMPT = f"Work on {CALLBACK}."
@@ -60,10 +60,10 @@ def test_the_replay_sees_a_change_only_once_it_has_happened(world, changed, brie
 def test_the_cost_model_by_hand():
     read = Reading(0, "a", 1, [], 4000)
     turns = [
-        Turn(0, cache_write=1000, output=10, calls=1, readings=[read]),
-        Turn(0, cache_read=1000, cache_write=1000, output=20),
+        Turn(0, cache_write=1000, recorded_output=10, calls=1),
+        Turn(0, cache_read=1000, cache_write=1000, recorded_output=20),
     ]
-    trace, old, prices = Trace("x" * 400, turns), Usage(context=5000), Prices()
+    trace, old, prices = Trace("x" * 400, turns, [[read], []]), Usage(context=5000), Prices()
 
     assert cost.fresh(trace, prices) == (1250 + 50) + (100 + 1250 + 100)
     assert cost.resumed(trace, old, 60, lambda _: True, prices) == 500 + 125 + 100
@@ -97,7 +97,8 @@ def test_the_holdout_compares_recorded_usage_once_there_are_enough_tasks(
         agent = session.spawn(PROMPT, "Work")
         call_id = json.loads(agent.path.with_suffix(".meta.json").read_text())["toolUseId"]
         event = {"tool_name": "Agent", "tool_use_id": call_id, "tool_input": {"prompt": PROMPT}}
-        if not answer_hook(json.dumps(event).encode(), os.environ | {"SUBAGENT_HOLDOUT": share}):
+        os.environ["SUBAGENT_HOLDOUT"] = share
+        if not world.hook(event):
             agent.read(SESSION)
         session.collect(agent, "Worked.")
 
@@ -107,3 +108,14 @@ def test_the_holdout_compares_recorded_usage_once_there_are_enough_tasks(
     assert trial["verdict"].startswith("Briefed agents used fewer tokens.")
     assert ("not drawn at random" in trial["verdict"]) == caveat
     assert "95% interval" in world.run("report").stdout
+
+
+def test_the_long_cache_costs_double_and_a_placeholder_count_of_output_is_estimated(world):
+    def record(line):
+        if line["type"] == "assistant":
+            long = {"ephemeral_1h_input_tokens": 1000}
+            usage = {"cache_creation_input_tokens": 1000, "cache_creation": long}
+            line["message"]["usage"] = usage | {"output_tokens": 1}
+
+    rewrite(world.agent("a1", report="word " * 4000).path, record)
+    assert world.json("report")["policies"]["never_resume"]["estimated_cost"] == 2000 + 5 * 5000

@@ -64,7 +64,7 @@ def test_eight_servers_killed_at_random_lose_nothing_that_they_acknowledged(worl
 
 
 def spoil_page(data, world):
-    [(page,)] = sql(world, "SELECT rootpage FROM sqlite_schema WHERE name = 'sources'")
+    [(page,)] = sql(world, "SELECT rootpage FROM sqlite_schema WHERE name = 'transcripts'")
     return data[: (page - 1) * 4096] + b"\xff" * 4096 + data[page * 4096 :]
 
 
@@ -147,15 +147,28 @@ def test_an_index_from_a_newer_version_is_refused_untouched(world):
 
 def test_a_migration_runs_wholly_or_not_at_all(world, monkeypatch):
     world.call("register_agent", description="One", agent_id="r1")
-    released, step = schema.MIGRATIONS, "CREATE TABLE later (x)"
-    monkeypatch.setattr(schema, "MIGRATIONS", [*released, [step, "NONSENSE"]])
+    latest = max(schema.MIGRATIONS)
+
+    def migration(*statements):
+        return lambda connection, _: list(map(connection.execute, statements))
+
+    monkeypatch.setitem(schema.MIGRATIONS, latest + 1, migration("CREATE TABLE x (x)", "NONSENSE"))
     with pytest.raises(ReuseError):
         world.ids()
-    assert sql(world, "PRAGMA user_version") == [(len(released),)]
-    monkeypatch.setattr(schema, "MIGRATIONS", [*released, [step]])
-    assert sql(world, "SELECT id FROM agents") == [("r1",)]
-    assert world.call("list_agents")["total"] == 1
-    assert sql(world, "PRAGMA user_version") == [(len(released) + 1,)]
+    assert sql(world, "PRAGMA user_version") == [(latest,)]
+    monkeypatch.setitem(schema.MIGRATIONS, latest + 1, migration("CREATE TABLE x (x)"))
+    assert world.ids() == ["r1"]
+    assert sql(world, "PRAGMA user_version") == [(latest + 1,)]
+
+
+def test_forget_keeps_a_journal_entry_of_an_unknown_type(world):
+    world.call("register_agent", description="Zebra", agent_id="r1")
+    later = b'{"type": "wish", "project": "x", "for": [1.50, "pony"]}\n'
+    with (world.data / "additions.jsonl").open("ab") as file:
+        file.write(later)
+    world.run("forget", "r1")
+    assert later in (world.data / "additions.jsonl").read_bytes()
+    assert b"Zebra" not in world.stored()
 
 
 @posix_only

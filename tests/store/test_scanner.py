@@ -3,13 +3,13 @@ import shutil
 import tempfile
 from contextlib import closing
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from subagent_reuse.clients.claude.recorder import Recorder
-from subagent_reuse.service import helpers, scans
+from subagent_reuse.service import helpers, history
 from subagent_reuse.store.database import Database
-from subagent_reuse.store.runs import Store
 from tests.support.world import CALLBACK, SESSION, TOKENS, World
 
 
@@ -21,12 +21,17 @@ def scan(world):
         totals.append(total)
         return lambda _: None
 
-    def work(connection):
-        summary = scans.scan_and_sum_up(world.config(), connection, all_projects=False, meter=meter)
-        stores = [Store(connection, key) for key in Store.projects(connection)]
-        return {
-            a.id: store.knowledge(a) for store in stores for a in store.everyone()
-        }, summary.damaged
+    def work(index):
+        found = history.scan(world.config(), index, meter=meter)
+        stores = [index.store(key) for key in index.projects()]
+        runs = [(s, run) for s in stores for run in (*s.everyone(), *s.everyone("main"))]
+        known = {
+            run.id: store.knowledge(run).findings if run.role == "main" else store.knowledge(run)
+            for store, run in runs
+        }
+        return {key: value for key, value in known.items() if value}, history.sum_up(
+            index, found, 0
+        ).damaged
 
     with closing(Database(str(world.data))) as database:
         return *database.attempt(work), totals[0]
@@ -70,10 +75,8 @@ def test_helper_processes_give_the_same_index_as_one_process(world, monkeypatch)
     monkeypatch.setattr(helpers, "_BYTES_A_PROCESS", 1)
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     with closing(Database(str(world.data))) as database:
-        work = database.attempt(lambda c: scans.history(world.config(), c, all_projects=False))
-        assert database.attempt(
-            lambda c: helpers.scan_together(c, str(world.data), work, [].append)
-        )
+        work = database.attempt(lambda c: history.find(world.config(), c, all_projects=False))
+        assert database.attempt(lambda c: helpers.scan_together(world.config(), c, work, [].append))
     assert scan(world) == (*alone[:2], 0)
 
 
@@ -106,6 +109,8 @@ def test_scanning_growing_files_at_any_cuts_ends_as_scanning_them_once(cuts):
         with session.path.open("ab") as file:
             file.write(b"damage\n")
         session.collect(agent.edit(CALLBACK, "'/'", "next"), "Fixed.")
+        session.read(SESSION).say("`maxAge` is 900.").edit(SESSION, "900", "60").read(TOKENS)
+        session.say(f"`maxAge` is now 60.\n\n{TOKENS} refreshes.").user("Thanks.")
         agent.path.with_suffix(".meta.json").unlink()
         old = world.session(version="1.0.128")
         call = old.call("Task", {"prompt": "Inline", "description": "Inline layout"})
@@ -116,7 +121,7 @@ def test_scanning_growing_files_at_any_cuts_ends_as_scanning_them_once(cuts):
         paths = [session.path, agent.path, old.path, world.agent("w", prompt="Warmup").path]
         whole = [path.read_bytes() for path in paths]
         once = scan(world)[:2]
-        assert len(once[0]) == 2
+        assert len(once[0]) == 3
 
         shutil.rmtree(world.data)
         for path in paths:
@@ -127,3 +132,40 @@ def test_scanning_growing_files_at_any_cuts_ends_as_scanning_them_once(cuts):
         for path, content in zip(paths, whole, strict=True):
             path.write_bytes(content)
         assert scan(world)[:2] == once
+
+
+def test_reading_everything_again_keeps_what_came_from_a_deleted_part(world):
+    first = world.agent("a1", CALLBACK, report=f"{CALLBACK} has a zebra.", age=900)
+    world.agent("a1", SESSION, prompt="Go on.", report=f"{SESSION} has an okapi.")
+    before = [world.recall(word) for word in ("zebra", "okapi")]
+    first.path.unlink()
+    for _ in range(2):
+        world.run("scan", "--again")
+        assert [world.recall(word) for word in ("zebra", "okapi")] == before
+    assert set(world.files()) == {CALLBACK, SESSION}
+    assert world.context()["task"] == "Look into it."
+
+
+@pytest.mark.parametrize("in_git", [False, True])
+def test_a_renamed_folder_keeps_its_agents_findings_and_notes(world, in_git):
+    if in_git:
+        world.commit()
+    agent = world.agent("a1", CALLBACK, report=f"{CALLBACK} has a zebra.")
+    world.call("note", text="An okapi.", files=[SESSION])
+    before = [world.recall(word) for word in ("zebra", "okapi")]
+    world.project = world.project.rename(world.folder / "market")
+    assert [world.recall(word) for word in ("zebra", "okapi")] == before
+    assert world.json("scan", "--all-projects")["projects"] == 1
+
+    agent.user("Go on.").say("A dingo.")
+    (world.data / "index.db").unlink()
+    assert [len(world.recall(word)) for word in ("zebra", "okapi", "dingo")] == [1, 1, 1]
+
+
+def test_a_new_folder_does_not_inherit_from_a_deleted_one(world):
+    world.agent("a1", CALLBACK)
+    world.ids()
+    shutil.rmtree(world.project)
+    world.project = world.folder / "other"
+    world.write(CALLBACK, "Something else.")
+    assert world.ids() == []

@@ -1,6 +1,7 @@
 """A project, a history and an index in a test's own folder."""
 
 import json
+import math
 import os
 import subprocess
 import time
@@ -9,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from subagent_reuse import hook
 from subagent_reuse.base import config
 from subagent_reuse.clients.claude.recorder import Recorder
-from subagent_reuse.service.core import Service
+from subagent_reuse.clients.contract import Asker
+from subagent_reuse.service.facade import Service
 
 from .stdio import PROGRAM
 
@@ -92,7 +95,8 @@ class World:
         arguments |= {"task": "A task", "files": list(files)}
         self.ids()
         with closing(Service(self.config())) as service:
-            return service.call("route_task", arguments, caller.call("route_task", arguments))
+            asker = Asker("claude", caller.call("route_task", arguments))
+            return service.call("route_task", arguments, asker)
 
     def ids(self, project=None):
         listed = self.call("list_agents", project, include_done=True, limit=500)
@@ -107,6 +111,20 @@ class World:
 
     def statuses(self, agent_id="a1", **arguments):
         return {path: file["status"] for path, file in self.files(agent_id, **arguments).items()}
+
+    def recall(self, query, **arguments):
+        return self.call("recall", query=query, **arguments)["results"]
+
+    def hook(self, event):
+        """Return the hook's output for an event, or {}."""
+        replies = [b"{}"]
+        hook.answer(json.dumps(event).encode(), os.environ, replies.append, math.inf)
+        return json.loads(replies[-1])
+
+    def briefing(self, prompt, **given):
+        event = {"tool_name": "Agent", "tool_input": {"prompt": prompt, **given}}
+        updated = self.hook(event).get("hookSpecificOutput", {}).get("updatedInput", {})
+        return updated.get("prompt", "").removeprefix(prompt).strip()
 
     def run(self, *arguments, stdin="", code=0, **env):
         done = subprocess.run(

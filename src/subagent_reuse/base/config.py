@@ -9,6 +9,9 @@ from msgspec import Struct
 from .errors import InputError
 from .paths import is_windows
 
+BRIEF_CHARS = 6_000
+_MOST_BRIEF_CHARS = 9_500  # The client saves more than 10,000 to a file, and shows only a preview.
+
 
 class Prices(Struct, frozen=True):
     """Token prices as multiples of the price of an input token."""
@@ -16,6 +19,7 @@ class Prices(Struct, frozen=True):
     cache_read: float = 0.1
     cache_write: float = 1.25
     output: float = 5.0
+    long_cache_write: float = 2.0
 
 
 class Config(Struct, frozen=True):
@@ -28,6 +32,9 @@ class Config(Struct, frozen=True):
     holdout: float = 0.0
     prices: Prices = Prices()
     agent_teams: bool = False
+    learn_main: bool = True
+    outlines: bool = True
+    brief_chars: int = BRIEF_CHARS
 
 
 def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
@@ -48,10 +55,14 @@ def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
         scan_interval=_number(env, "SUBAGENT_SCAN_INTERVAL_MS", 30_000) / 1000,
         holdout=_number(env, "SUBAGENT_HOLDOUT", 0, most=1),
         agent_teams=env.get("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "").lower() in ("1", "true"),
+        learn_main=_switch(env, "SUBAGENT_LEARN_MAIN"),
+        outlines=_switch(env, "SUBAGENT_OUTLINES"),
+        brief_chars=int(_number(env, "SUBAGENT_BRIEF_CHARS", BRIEF_CHARS, most=_MOST_BRIEF_CHARS)),
         prices=Prices(
             _number(env, "SUBAGENT_PRICE_CACHE_READ", usual.cache_read),
             _number(env, "SUBAGENT_PRICE_CACHE_WRITE", usual.cache_write),
             _number(env, "SUBAGENT_PRICE_OUTPUT", usual.output),
+            _number(env, "SUBAGENT_PRICE_LONG_CACHE_WRITE", usual.long_cache_write),
         ),
     )
 
@@ -77,6 +88,14 @@ def _folder(env: Mapping[str, str], name: str) -> str | None:
     if os.path.exists(path) and not os.path.isdir(path):
         raise InputError(f"{name} must name a folder, but {path} is a file.")
     return path
+
+
+def _switch(env: Mapping[str, str], name: str) -> bool:
+    """Read a variable that is on unless it is turned off."""
+    text = env.get(name, "").strip().lower()
+    if text not in ("", "0", "1", "true", "false", "on", "off", "yes", "no"):
+        raise InputError(f"{name} must be 0 or 1, not {text[:40]!r}.")
+    return text not in ("0", "false", "off", "no")
 
 
 def _number(env: Mapping[str, str], name: str, default: float, most: float = math.inf) -> float:

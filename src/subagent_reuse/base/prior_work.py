@@ -61,6 +61,12 @@ def prompt_key(prompt: str) -> str:
     return sha256(strip(prompt).strip().encode(errors="replace")).hexdigest()[:24]
 
 
+def briefing_key(text: str) -> str:
+    """Identify the briefing in a text, or return "" if it has none."""
+    body = text.rpartition(OPEN)[2].partition(CLOSE)[0].strip() if is_in(text) else ""
+    return body and sha256(body.encode(errors="replace")).hexdigest()[:16]
+
+
 def _is_markup(after: str, before: str) -> bool:
     """Judge what follows a bracket as a model would read it, however it is padded or spelt."""
     seen = after if after.isascii() else _visible(after)

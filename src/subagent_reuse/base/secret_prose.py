@@ -14,9 +14,14 @@ _LINK = (
     r"\** ?\**$"
 )
 _ELSEWHERE = rf"{re.escape(REDACTED)}|\. |\|"
-_DIRECT = r" \(?(?:is|was|(?:is )?(?:set|hard-?coded) (?:to|as)|defaults?(?: to)?|falls back to):? \**"
+_DIRECT = (
+    r" \(?(?:is|was|(?:is )?(?:set|hard-?coded) (?:to|as)|defaults?(?: to)?|falls back to):? \**"
+)
 _NAMED_AFTER = r"""(?<!\S)["'`][^\s"'`]++["'`] (?:is|as|for) the (?:\w++ ){0,2}$"""
-_MENTIONED = rf"""(?<![\w"'`])(?:{LITERAL}|"""  rf"""(?P<bare>(?=[^\s\d!@]{{0,40}}+\S)[^\s"'`*(|]{{1,200}}+))"""
+_MENTIONED = (
+    rf"""(?<![\w"'`])(?:{LITERAL}|"""
+    rf"""(?P<bare>(?=[^\s\d!@]{{0,40}}+\S)[^\s"'`*(|]{{1,200}}+))"""
+)
 
 
 def in_table(name: Mention) -> Iterator[Span]:

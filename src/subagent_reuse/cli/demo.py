@@ -1,32 +1,35 @@
 """The whole story on a sample project. Only the subagent is staged; every answer is real."""
 
 import json
+import math
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from .. import hook
 from ..base import config
 from ..clients.claude.recorder import Recorder
-from ..service.briefings import answer_hook
-from ..service.core import Service
-from ..service.tools import Json
+from ..clients.contract import Asker
+from ..service.facade import Service
 from . import views
 from .terminal import heading, say
 
-_CALLBACK, _SESSION, _TOKENS = (
+_CALLBACK, _SESSION, _TOKENS, _LIMITS = (
     "src/auth/callback.ts",
     "src/middleware/session.ts",
     "src/auth/tokens.ts",
+    "src/limits.ts",
 )
 _FILES = {
     _CALLBACK: "export function callback(req) {\n  signIn(req);\n  return redirect('/');\n}\n",
-    _SESSION: "export const session = cookieSession({ maxAge: 15 * MINUTE, rolling: false });\n",
+    _SESSION: "export function session() {\n  return cookie({ maxAge: SESSION_MINUTES });\n}\n",
     _TOKENS: "export const refresh = (token) => exchange(token);\n",
+    _LIMITS: "export const SESSION_MINUTES = 15;\n",
     "src/billing/invoice.ts": "export const total = (lines) => sum(lines);\n",
 }
 _REPORT = f"""\
-- {_CALLBACK} always redirected to '/'. It now follows the `next` parameter.
-- {_SESSION} ends sessions after 15 minutes and never extends them."""
+- `callback()` ({_CALLBACK}:1-4) now redirects to the `next` parameter after sign-in.
+- `session()` in {_SESSION} ends a sign-in after 15 minutes."""
 
 
 def tell() -> None:
@@ -39,6 +42,7 @@ def tell() -> None:
             "CLAUDE_PROJECT_PATH": str(folder / "shop"),
             "CLAUDE_PROJECTS_DIR": str(folder / "projects"),
             "SUBAGENT_DATA_DIR": str(folder / "data"),
+            "CLAUDE_CONFIG_DIR": str(folder / "claude"),
             "SUBAGENT_SCAN_INTERVAL_MS": "0",
         }
         session = Recorder.new_session(folder / "projects", str(folder / "shop")).user(
@@ -51,33 +55,40 @@ def tell() -> None:
 
 def _story(service: Service, session: Recorder, env: dict[str, str]) -> None:
     def ask(tool: str, **arguments: object) -> None:
-        views.result(tool, service.call(tool, arguments, session.call(tool, arguments)))
+        asker = Asker("claude", session.call(tool, arguments))
+        views.result(tool, service.call(tool, arguments, asker))
+
+    def change(name: str, old: str, new: str) -> None:
+        path = Path(session.cwd, name)
+        path.write_text(path.read_text().replace(old, new, 1))
 
     say(("A sample project, with a staged subagent. Every answer comes from the real code.", "dim"))
     heading("1. Claude Code is about to delegate a fix, and asks who knows the files")
     ask("route_task", task="Fix the redirect", files=[_CALLBACK, _SESSION])
 
-    heading("2. A subagent reads both and edits callback.ts. Then comes a related task")
+    heading("2. A subagent reads three files and edits callback.ts. Then comes a related task")
     agent = session.spawn("Fix the redirect after sign-in.", "Fix the sign-in redirect")
-    agent.read(_CALLBACK).read(_SESSION).edit(_CALLBACK, "'/'", "req.query.next")
+    agent.read(_CALLBACK).read(_SESSION).read(_LIMITS).edit(_CALLBACK, "'/'", "req.query.next")
     session.collect(agent, _REPORT)
     ask("route_task", task="Refresh the token", files=[_CALLBACK, _TOKENS])
 
-    heading("3. Someone changes callback.ts, and the same question is asked again")
-    changed = Path(session.cwd, _CALLBACK)
-    changed.write_text(changed.read_text().replace("req.query.next", "safe(req.query.next)"))
+    heading("3. Someone adds two lines above callback(). The finding survives, with today's lines")
+    change(_CALLBACK, "", "import { signIn } from './sign-in';\n\n")
+    ask("recall", query="callback next parameter")
+    say("\nThe agent's view of the file is stale all the same, which lowers its score:")
     ask("route_task", task="Refresh the token", files=[_CALLBACK, _TOKENS])
 
-    heading("4. Each finding is checked on its own, so a current one can stand in for an agent")
-    ask("recall", query="session.ts minutes parameter", limit=2)
+    heading("4. Someone changes a constant in limits.ts. The finding on session() does not survive")
+    change(_LIMITS, "15", "60")
+    ask("recall", query="session minutes")
 
     heading("5. In a new session nobody asks. The hook adds this to the subagent's prompt")
-    prompt = f"Users get signed out. Look at {_SESSION} and {_CALLBACK}."
+    prompt = "Where does callback.ts redirect after sign-in, and when does a session end?"
     event = {"tool_name": "Agent", "session_id": "new", "tool_input": {"prompt": prompt}}
-    reply: Json = json.loads(answer_hook(json.dumps(event).encode(), env))
-    say(
-        reply["hookSpecificOutput"]["updatedInput"]["prompt"].removeprefix(prompt).strip(), indent=2
-    )
+    replies: list[bytes] = []
+    hook.answer(json.dumps(event).encode(), env, replies.append, math.inf)
+    briefed = json.loads(replies[-1])["hookSpecificOutput"]["updatedInput"]["prompt"]
+    say(briefed.removeprefix(prompt).strip(), indent=2)
 
     heading("6. A task about other files gets a new agent")
     ask("route_task", task="Round the totals in src/billing/invoice.ts")

@@ -1,11 +1,10 @@
 """The commands and their options."""
 
 import io
-import sqlite3
 import sys
-from collections.abc import Callable
-from contextlib import closing
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,9 +16,7 @@ from ..service.tools import Json
 from . import output
 
 if TYPE_CHECKING:
-    from ..store.database import Database
-
-T = TypeVar("T")
+    from ..service.facade import Service
 
 _SCOPES = click.Choice(["user", "project", "local"])
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -85,12 +82,12 @@ def doctor(as_json: bool) -> None:
     from ..install.doctor import examine
     from . import installing
 
-    findings = examine(config.load())
-    is_well = all(finding.status != "problem" for finding in findings)
+    checks = examine(config.load())
+    is_well = all(check.status != "problem" for check in checks)
     if as_json:
-        output.as_json({"ok": is_well, "checks": findings})
+        output.as_json({"ok": is_well, "checks": checks})
     else:
-        installing.doctor(findings)
+        installing.doctor(checks)
     sys.exit(0 if is_well else 1)
 
 
@@ -104,20 +101,16 @@ def demo() -> None:
 
 @cli.command(epilog=_examples("scan", "scan --all-projects --json"))
 @_all_projects
+@click.option("--again", is_flag=True, help="Read every transcript anew. Nothing is lost.")
 @_json
-def scan(all_projects: bool, as_json: bool) -> None:
+def scan(all_projects: bool, again: bool, as_json: bool) -> None:
     """Index the transcripts that have changed. Other commands do so too."""
-    from ..service.scans import scan_and_sum_up
-
-    settings = config.load()
-    with output.progress_bar("Scanning") as meter:
-        summary = _with_index(
-            settings, lambda c: scan_and_sum_up(settings, c, all_projects=all_projects, meter=meter)
-        )
+    with _service() as service, output.progress_bar("Scanning") as meter:
+        summary = service.scan(all_projects=all_projects, meter=meter, again=again)
     if as_json:
         output.as_json(summary)
     else:
-        output.scanned(summary, None if all_projects else settings.project_path)
+        output.scanned(summary, None if all_projects else service.config.project_path)
 
 
 @cli.command(epilog=_examples("agents", "agents --include-done --limit 100"))
@@ -133,6 +126,7 @@ def agents(as_json: bool, **arguments: object) -> None:
 @cli.command(epilog=_examples("show a3f9", "show a3f9 -f src/auth/callback.ts"))
 @click.argument("agent_id", metavar="ID")
 @_files("Lead with what concerns this file.")
+@click.option("-q", "--query", help="Lead with what is about this.")
 @click.option("--max-tokens", type=int, help="Default: 8000, or with --json 1500.")
 @_json
 def show(as_json: bool, **arguments: object) -> None:
@@ -163,41 +157,74 @@ def recall(query: tuple[str, ...], as_json: bool, **arguments: object) -> None:
     _call("recall", arguments | {"query": " ".join(query)}, as_json)
 
 
+@cli.command(epilog=_examples("findings", "findings src/auth/callback.ts"))
+@click.argument("file", required=False, type=click.Path(readable=False))
+@click.option("-n", "--limit", type=int, help="How many. Default: 50.")
+@click.option("--include-retracted", "--all", is_flag=True, help="Also list retracted ones.")
+@_json
+def findings(as_json: bool, **arguments: object) -> None:
+    """List what is known about a file, a folder or the project, and whether it still holds."""
+    _call("findings", arguments, as_json)
+
+
+@cli.command(
+    epilog=_examples(
+        'note "Totals are in cents" -f src/cart.ts', 'note "It is 19%" --replaces f3a9'
+    )
+)
+@click.argument("text")
+@_files("A file that it is about.")
+@click.option("--replaces", metavar="ID", help="The finding that it corrects.")
+@_json
+def note(as_json: bool, **arguments: object) -> None:
+    """Add a finding of your own, anchored to the files as they are now."""
+    _call("note", arguments, as_json)
+
+
+@cli.command(epilog=_examples("retract f3a9", "retract f3a9 --undo"))
+@click.argument("finding_id", metavar="ID")
+@click.option("--undo", is_flag=True, help="Bring it back.")
+@_json
+def retract(as_json: bool, **arguments: object) -> None:
+    """Withdraw a wrong finding from all results and briefings."""
+    _call("retract", arguments, as_json)
+
+
+@cli.command(epilog=_examples('brief "How does src/auth/callback.ts choose where to redirect?"'))
+@click.argument("task")
+@click.option("--description", help="The spawn's few words.")
+@click.option("--agent-type", help="Default: general-purpose.")
+@_json
+def brief(as_json: bool, **arguments: object) -> None:
+    """Show the briefing that a task would get, or why it would get none."""
+    _call("brief", arguments, as_json)
+
+
 @cli.command(epilog=_examples("briefings -n 3"))
 @click.option(
     "-n", "--limit", type=click.IntRange(1), default=10, show_default=True, help="How many."
 )
 @_json
-def briefings(limit: int, as_json: bool) -> None:
-    """Show what the hook added to which prompts, newest first."""
-    from ..code.project import Project
-    from ..store import briefing_log
-    from ..store.runs import Store
-    from . import views
-
-    settings = config.load()
-    key = Project(settings.project_path).key
-    entries = _with_index(settings, lambda connection: briefing_log.entries(Store(connection, key)))
-    if as_json:
-        output.as_json({"total": len(entries), "briefings": entries[:limit]})
-    else:
-        views.briefings(entries[:limit], len(entries))
+def briefings(as_json: bool, **arguments: object) -> None:
+    """Show what the hook added to which spawns, and why the others got nothing."""
+    _call("briefings", arguments, as_json)
 
 
-@cli.command(epilog=_examples("forget a3f9", "forget --all"))
+@cli.command(epilog=_examples("forget a3f9", "forget main", "forget --all"))
 @click.argument("agent_id", metavar="[ID]", required=False)
-@click.option("--all", "everyone", is_flag=True, help="Forget all of this project's agents.")
+@click.option("--all", "everyone", is_flag=True, help="Forget all that is known of this project.")
 @click.option("--all-projects", is_flag=True, help="With --all: those of every project.")
 @_json
 def forget(agent_id: str | None, everyone: bool, all_projects: bool, as_json: bool) -> None:
-    """Erase agents from the index for good. Their transcripts are not touched."""
-    from ..service.forget import forget
+    """Erase agents from the index for good. Their transcripts are not touched.
 
+    The ID `main` stands for all main conversations so far, and `notes` for your own notes.
+    """
     if everyone == bool(agent_id and agent_id.strip()) or (all_projects and not everyone):
         raise click.UsageError("Give either an ID or --all.")
-    settings = config.load()
     wanted = None if everyone else printable(agent_id or "")
-    result = _with_index(settings, lambda c: forget(settings, c, wanted, all_projects=all_projects))
+    with _service() as service:
+        result = service.forget(wanted, all_projects=all_projects)
     if as_json:
         output.as_json(result)
     else:
@@ -215,11 +242,8 @@ def report(all_projects: bool, page: str | None, as_json: bool) -> None:
     from ..report import html, summary
     from . import report_view
 
-    settings = config.load()
-    with output.progress_bar("Replaying") as meter:
-        found, outcomes = _with_index(
-            settings, lambda c: summary.build(settings, c, all_projects=all_projects, meter=meter)
-        )
+    with _service() as service, output.progress_bar("Replaying") as meter:
+        found, outcomes = summary.build(service, all_projects=all_projects, meter=meter)
     if page:
         html.write(page, found, outcomes)
     if as_json:
@@ -252,13 +276,10 @@ def run(arguments: list[str]) -> None:
 
 
 def _call(tool: str, arguments: Json, as_json: bool) -> None:
-    from ..service.core import Service
-
     if "files" in arguments:
         arguments["files"] = list(arguments["files"])
-    with closing(Service(config.load(), patient=True)) as service:
+    with _service() as service:
         result = service.call(tool, arguments)
-        _mention_repair(service.database)
     if as_json:
         output.as_json(result)
     else:
@@ -267,18 +288,12 @@ def _call(tool: str, arguments: Json, as_json: bool) -> None:
         views.result(tool, result)
 
 
-def _with_index(settings: config.Config, work: Callable[[sqlite3.Connection], T]) -> T:
-    from ..store.database import Database
+@contextmanager
+def _service() -> Iterator["Service"]:
+    from ..service.facade import Service
 
-    with closing(Database(settings.data_dir)) as database:
-        result = database.attempt(work)
-        _mention_repair(database)
-    return result
-
-
-def _mention_repair(database: "Database") -> None:
-    if database.set_aside:
-        message = (
-            f"The index was damaged, and has been rebuilt. The old one is {database.set_aside}"
-        )
+    with closing(Service(config.load(), patient=True)) as service:
+        yield service
+    if aside := service.database.set_aside:
+        message = f"The index was damaged, and has been rebuilt. The old one is {aside}"
         print(printable(message), file=sys.stderr)

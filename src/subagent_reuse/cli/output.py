@@ -11,8 +11,8 @@ from msgspec import json
 from ..base.text import count, printable
 
 if TYPE_CHECKING:
+    from ..service.history import Meter, Summary
     from ..service.scanner import Progress
-    from ..service.scans import Meter, Summary
 
 
 def as_json(value: object) -> None:

@@ -3,10 +3,9 @@
 import time
 from datetime import datetime
 
-from ..base.text import count, duration, line_words, listing
+from ..base.text import count, duration, line_words, listing, one_line
 from ..service.tools import Json
-from ..store.briefing_log import Entry
-from .terminal import Part, heading, say, show, status, table, text
+from .terminal import Part, heading, line, say, show, status, table, text
 
 
 def result(tool: str, found: Json) -> None:
@@ -15,25 +14,70 @@ def result(tool: str, found: Json) -> None:
         "get_context": _context,
         "route_task": _route,
         "recall": _recall,
+        "findings": _findings,
+        "note": _note,
+        "retract": _retract,
+        "brief": _brief,
+        "briefings": _briefings,
     }
     views[tool](found)
     if outside := found.get("outside_project"):
         say((f"Outside the project, so not counted: {', '.join(outside)}", "yellow"))
 
 
-def briefings(entries: list[Entry], total: int) -> None:
+def _briefings(found: Json) -> None:
+    entries = sorted([*found["briefings"], *found["unbriefed"]], key=lambda entry: -entry["at"])
     if not entries:
-        say("The hook has added nothing to this project's prompts yet.")
+        say("The hook has seen no spawn in this project yet.")
     for entry in entries:
-        kind = "withheld briefing" if entry.withheld else entry.kind.replace("_", " ")
-        when = duration(time.time() - entry.at)
-        say(
-            (entry.description, "bold"),
-            (f"  {kind}, {when} ago, from {', '.join(entry.agent_ids)}", "dim"),
-        )
-        say(entry.text, "\n", indent=2)
-    if total > len(entries):
-        say((f"{total - len(entries)} older ones are not shown; use --limit.", "dim"))
+        when = duration(time.time() - entry["at"])
+        say((entry["description"], "bold"), (f"  {when} ago, {_outcome(entry)}", "dim"))
+        if "text" in entry:
+            say(entry["text"], "\n", indent=2)
+    if older := found["total"] + found["unbriefed_total"] - len(entries):
+        say((f"{older} older ones are not shown; use --limit.", "dim"))
+
+
+def _outcome(entry: Json) -> str:
+    if "text" not in entry:
+        return f"no briefing: {entry['reason']}"
+    kind = entry["kind"].replace("_", " ")
+    sources = f" from {', '.join(dict.fromkeys(entry['agent_ids']))}" * bool(entry["agent_ids"])
+    if entry["withheld"]:
+        return f"withheld {kind}{sources} (SUBAGENT_HOLDOUT)"
+    way = "at the agent's start" if entry["via"] == "start" else "in the prompt"
+    states = {
+        True: f"delivered {way}",
+        None: f"handed over {way}, unconfirmed",
+        False: f"did not arrive: {entry['reason']}",
+    }
+    return f"{kind}{sources}, {states[entry['delivered']]}"
+
+
+def _brief(found: Json) -> None:
+    line(found["text"] or f"No briefing: {found['reason']}.")
+
+
+def _note(found: Json) -> None:
+    ids = ", ".join(found.get("finding_ids") or [found.get("finding_id", "nothing")])
+    line(
+        f"Noted as {ids}" + (f", in place of {found['replaced']}." if "replaced" in found else ".")
+    )
+
+
+def _retract(found: Json) -> None:
+    done = "Retracted" if found["retracted"] else "Brought back"
+    line(f"{done} {found['finding_id']}: {one_line(found['text'], 100)}")
+
+
+def _findings(found: Json) -> None:
+    if not found["total"]:
+        say("Nothing is known about that yet.")
+        return
+    _results(found["findings"])
+    counts = ", ".join(f"{number} {word}" for word, number in found["counts"].items())
+    more = "; use --limit for more" * (found["total"] > len(found["findings"]))
+    say("\n", (f"{count(found['total'], 'finding')}: {counts}{more}.", "dim"))
 
 
 def _agents(found: Json) -> None:
@@ -147,15 +191,26 @@ def _stale(found: Json) -> str:
 def _recall(found: Json) -> None:
     if not found["results"]:
         say("Nothing found.")
-    for at, hit in enumerate(found["results"]):
-        about = f"  {hit['kind']}, {_ago(hit['last_active'])}"
-        say("\n" * bool(at), (hit["agent_id"], "cyan"), "  ", status(hit["status"]), (about, "dim"))
-        say(hit["text"], indent=2)
-        for state in dict.fromkeys(file["status"] for file in hit["files"]):
-            paths = [file["path"] for file in hit["files"] if file["status"] == state]
-            say(status(state), (f": {listing(paths, 4)}", "dim"), indent=2)
+    _results(found["results"])
     if more := found.get("omitted_at_least"):
         say("\n", (f"At least {count(more, 'more result')}; use --limit.", "dim"))
+
+
+def _results(results: list[Json]) -> None:
+    for at, hit in enumerate(results):
+        source = (
+            f"{hit['agent_id'][:8]} ({one_line(hit['source'], 30)})"
+            if hit["agent_id"] not in ("main", "notes")
+            else hit["source"]
+        )
+        about = f"  {hit['kind']} from {source}, {_ago(hit.get('said') or hit['last_active'])}"
+        lead = (hit["finding_id"] or hit["agent_id"], "cyan")
+        say("\n" * bool(at), lead, "  ", status(hit["status"]), (about, "dim"))
+        say(hit["text"], indent=2)
+        for state in dict.fromkeys(file["status"] for file in hit["files"]):
+            own = (file for file in hit["files"] if file["status"] == state)
+            paths = [f"{file['path']}:{file['lines']}".rstrip(":") for file in own]
+            say(status(state), (f": {listing(paths, 4)}", "dim"), indent=2)
 
 
 def _ago(timestamp: str) -> str:

@@ -5,9 +5,7 @@ This serves text that no grammar parses, and the checking of anchors, which must
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Literal
-from zlib import crc32
 
 from msgspec import Struct
 
@@ -230,22 +228,6 @@ def goes_on_below(lines: Sequence[str], first: int, last: int) -> bool:
     return False
 
 
-def scope_of(lines: Sequence[str], at: int) -> tuple[int, ...]:
-    """Return checksums of the names of the definitions around a line, innermost first."""
-    depth, names = indent(lines[at]), []
-    for above in range(at - 1, -1, -1):
-        if not depth:
-            break
-        text = lines[above].lstrip()
-        own = len(lines[above]) - len(text)
-        if own < depth and text and not is_comment(text) and not _CLOSER.match(text):
-            depth = own
-            if opened := opened_by(lines[above]):
-                names.append(crc32(opened[1].encode()))
-    return tuple(names)
-
-
-@cache
 def _openers() -> list[tuple[DefinitionKind, re.Pattern[str]]]:
     return [(kind, re.compile(pattern)) for kind, pattern in _OPENERS]
 

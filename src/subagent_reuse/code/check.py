@@ -1,15 +1,23 @@
-"""Judge an agent's files and passages, against the disk or against a replayed past."""
+"""Judge runs' files and findings, against a checkout or against a replayed past."""
 
-from collections.abc import Mapping
-from typing import Literal, Protocol
+from collections.abc import Callable, Mapping
+from typing import Protocol
 
 from msgspec import Struct
 
-from ..model import Agent, KnownFile, Passage, Status, View
-from . import merkle
-from .disk import Disk
+from ..model.findings import ASKED_KINDS, Anchor, Finding, Verdict
+from ..model.runs import KnownFile, Status, View
 
-Verdict = Literal["current", "stale", "unverified"]
+_WORST_FIRST: tuple[Status, ...] = ("deleted", "stale", "unverified", "fresh")
+
+
+class Place(Struct, frozen=True):
+    """Where an anchor's code is today."""
+
+    status: Status
+    path: str
+    start: int = 0
+    worktree: str = ""  # if it is not in the reader's checkout
 
 
 class Files(Protocol):
@@ -19,7 +27,14 @@ class Files(Protocol):
 
     def is_folder(self, path: str) -> bool: ...
 
+    def files_ending_in(self, ending: str, most: int) -> list[str]: ...
+
+    def listing(self) -> str:
+        """Return the known paths, each between NULs."""
+
     def status(self, path: str, view: View) -> Status: ...
+
+    def locate(self, anchor: Anchor, moment: int) -> Place: ...
 
     def changed_lines(self, file: KnownFile) -> str: ...
 
@@ -27,62 +42,65 @@ class Files(Protocol):
 
 
 class Standing(Struct):
-    """Whether a passage still holds, and the status of each file that it mentions."""
+    """Whether a finding still holds, with a place for each of its anchors."""
 
+    finding: Finding
     verdict: Verdict
-    files: dict[str, Status]
+    places: list[Place]
+
+    @property
+    def files(self) -> dict[str, Status]:
+        """Return the files that it speaks of, and any others that speak against it."""
+        found: dict[str, Status] = {}
+        for anchor, place in zip(self.finding.anchors, self.places, strict=True):
+            is_named = anchor.is_subject and anchor.shape != "absent"
+            if place.path and anchor.bearing != "aside" and (is_named or place.status != "fresh"):
+                found[place.path] = worst(found.get(place.path, "fresh"), place.status)
+        return found
 
 
-def not_fresh(agent: Agent, known: Mapping[str, KnownFile], disk: Disk) -> dict[str, Status]:
-    """Return the agent's files that are not fresh. Equal Merkle roots mean that there are none."""
-    now = {path: disk.digest(path, file.view) for path, file in known.items()}
-    leaves = {path: d if isinstance(d, bytes) else d.encode() for path, d in now.items()}
-    if merkle.root(leaves) == agent.merkle_root:
-        return {}
-    return {
-        path: digest if isinstance(digest, str) else "stale"
-        for path, digest in now.items()
-        if digest != known[path].view.digest
-    }
+def worst(*statuses: Status) -> Status:
+    return min(statuses, key=_WORST_FIRST.index)
+
+
+def not_fresh(known: Mapping[str, KnownFile], files: Files) -> dict[str, Status]:
+    statuses = ((path, files.status(path, file.view)) for path, file in known.items())
+    return {path: status for path, status in statuses if status != "fresh"}
 
 
 class Judge:
-    """Judges one agent's passages, each by the views that the agent held when it wrote it."""
+    """For one look at the files. `views_of` gives a run's files, by its id."""
 
-    def __init__(self, known: Mapping[str, KnownFile], files: Files) -> None:
-        self._known = known
-        self._files = files
-        self._anything_changed: dict[int, bool] = {}
+    def __init__(self, files: Files, views_of: Callable[[str], Mapping[str, KnownFile]]) -> None:
+        self.files = files
+        self._views_of = views_of
+        self._views: dict[str, Mapping[str, KnownFile]] = {}
+        self._all_as_seen: dict[tuple[str, int], bool] = {}
 
-    def standing(self, passage: Passage) -> Standing:
-        statuses: dict[str, Status] = {}
-        for path in passage.files:
-            if view := self._view(path, passage):
-                statuses[path] = self._files.status(path, view)
-            elif self._files.exists(path):
-                statuses[path] = "unverified"
-            elif path in self._known:
-                statuses[path] = "deleted"
-        found = set(statuses.values())
+    def standing(self, finding: Finding, run_id: str) -> Standing:
+        places = []
+        found: set[Status] = set()
+        for anchor in finding.anchors:  # The searches come last, and are mostly not needed.
+            is_settled = anchor.name and (finding.doubtful or found - {"fresh"})
+            place = Place("fresh", "") if is_settled else self.files.locate(anchor, finding.moment)
+            places.append(place)
+            if anchor.bearing != "aside":
+                found.add(place.status)
         if found & {"stale", "deleted"}:
-            return Standing("stale", statuses)
-        # A passage that names no file could be about any that the agent had seen.
-        unsure = "unverified" in found or (not found and self._changed_since(passage.moment))
-        return Standing("unverified" if unsure else "current", statuses)
+            return Standing(finding, "stale", places)
+        is_unsure = "unverified" in found or finding.doubtful or finding.kind in ASKED_KINDS
+        is_unsure = is_unsure or (finding.loose and not self._holds_loosely(finding, run_id))
+        return Standing(finding, "unverified" if is_unsure else "current", places)
 
-    def _view(self, path: str, passage: Passage) -> View | None:
-        file = self._known.get(path)
-        if file is None:
-            return None
-        # A task comes before any reading, and claims nothing about the files.
-        return file.view if passage.kind == "task" else file.view_at(passage.moment)
-
-    def _changed_since(self, moment: int) -> bool:
-        if moment not in self._anything_changed:
-            views = ((path, file.view_at(moment)) for path, file in self._known.items())
-            self._anything_changed[moment] = any(
-                self._files.status(path, view) in ("stale", "deleted")
-                for path, view in views
-                if view
-            )
-        return self._anything_changed[moment]
+    def _holds_loosely(self, finding: Finding, run_id: str) -> bool:
+        """Tell whether the run had seen something by then, and all of that is unchanged."""
+        if any(a.shape == "maybe" and self.files.is_folder(a.path) for a in finding.anchors):
+            return False
+        key = (run_id, finding.moment)
+        if key not in self._all_as_seen:
+            if run_id not in self._views:
+                self._views[run_id] = self._views_of(run_id)
+            views = {p: v for p, f in self._views[run_id].items() if (v := f.view_at(key[1]))}
+            is_fresh = (self.files.status(path, view) == "fresh" for path, view in views.items())
+            self._all_as_seen[key] = bool(views) and all(is_fresh)
+        return self._all_as_seen[key]

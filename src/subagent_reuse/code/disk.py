@@ -1,4 +1,4 @@
-"""Look at a checkout's files. Only hashes leave this module."""
+"""Look at a checkout's files. Their text is never stored."""
 
 import os
 import time
@@ -8,8 +8,10 @@ from stat import S_ISDIR, S_ISREG
 from msgspec import Struct
 
 from ..base import limits, paths
-from ..model import KnownFile, Span, Status, View
+from ..model.findings import Anchor
+from ..model.runs import KnownFile, Span, Status, View
 from . import hashing, line_ranges
+from .page import Page
 
 # A file changed this recently could change again without its timestamps showing it.
 _TOO_RECENT_NS = 2_000_000_000
@@ -20,10 +22,11 @@ Stamp = tuple[int, int, int, int]
 
 
 class Hashes(Struct):
-    """A file's digest for each set of spans asked about, while its stamp stays the same."""
+    """What has been worked out about a file, while its stamp stays the same."""
 
     stamp: Stamp
-    digests: dict[tuple[Span, ...], bytes] = {}
+    digests: dict[tuple[Span, ...], tuple[bytes, bool]] = {}  # and whether bytes were lost
+    places: dict[Anchor, tuple[Status, int]] = {}
 
 
 HashCache = dict[str, Hashes]
@@ -44,7 +47,7 @@ class Disk:
         self._real_root = os.path.realpath(root) if self._is_here else root
         self._real_folders = {"": self._real_root}
         self._found: dict[str, _Found | Status] = {}
-        self._held: dict[str, list[str] | None] = {}
+        self._held: dict[str, Page | None] = {}
         self._held_bytes = 0
         if len(self._cache) > _MOST_CACHED:
             self._cache.clear()
@@ -57,34 +60,72 @@ class Disk:
         return self._is_here and os.path.isdir(os.path.join(self.root, path))
 
     def status(self, path: str, view: View) -> Status:
-        now = self.digest(path, view)
-        if isinstance(now, str):
-            return now
-        return "fresh" if now == view.digest else "stale"
-
-    def digest(self, path: str, view: View) -> bytes | Status:
-        """Return today's digest of a view's lines, or the status if there can be none."""
         found = self._find(path)
         if not isinstance(found, _Found):
             return found
-        digest = found.hashes.digests.get(view.spans)
-        if digest is None:
-            lines = self._lines(path) if view.spans else None
-            if lines is None:
+        if view.spans not in found.hashes.digests:
+            page = self.page(path) if view.spans else None
+            if page is None:
                 return "unverified"
-            digest = hashing.digest(hashing.cut(lines, span) for span in view.spans)
-            found.hashes.digests[view.spans] = digest
-        return digest
+            parts = [hashing.cut(page.lines, span) for span in view.spans]
+            is_lossy = any(map(page.is_lossy, parts))
+            found.hashes.digests[view.spans] = hashing.digest(parts), is_lossy
+        digest, is_lossy = found.hashes.digests[view.spans]
+        if digest == view.digest:
+            return "unverified" if is_lossy else "fresh"
+        return "unverified" if view.sample and self._was_never_shown(path, view) else "stale"
+
+    def find_lines(self, path: str, anchor: Anchor) -> tuple[Status, int]:
+        """Return the status of an anchor's lines in a file, and where they now start."""
+        found = self._find(path)
+        if not isinstance(found, _Found):
+            return found, 0
+        if anchor not in found.hashes.places:
+            page = self.page(path)
+            if page is None:
+                return "unverified", 0
+            at = page.find(anchor)
+            if at is None:
+                place: tuple[Status, int] = ("stale", page.guess(anchor) + 1)
+            else:
+                is_lossy = page.is_lossy(page.lines[at : at + anchor.count])
+                place = ("unverified" if is_lossy else "fresh", at + 1)
+            found.hashes.places[anchor] = place
+        return found.hashes.places[anchor]
+
+    def changed_at(self, path: str) -> float:
+        """Return when a file was last written or renamed, in milliseconds, or 0."""
+        found = self._find(path)
+        return max(found.hashes.stamp[1:3]) / 1e6 if isinstance(found, _Found) else 0
+
+    def size(self, path: str) -> int:
+        found = self._find(path)
+        return found.hashes.stamp[0] if isinstance(found, _Found) else 0
 
     def changed_lines(self, file: KnownFile) -> str:
-        lines = self._lines(file.path)
+        lines = self.lines(file.path)
         return "" if lines is None else line_ranges.changed(file, lines)
+
+    def lines(self, path: str) -> list[str] | None:
+        page = self.page(path)
+        return page.lines if page else None
+
+    def page(self, path: str) -> Page | None:
+        found = self._find(path)
+        if not isinstance(found, _Found):
+            return None
+        if path not in self._held:
+            if self._held_bytes > _MOST_HELD_BYTES:
+                self._held, self._held_bytes = {}, 0
+            self._held[path] = _read(found.real_path)
+            self._held_bytes += found.hashes.stamp[0]
+        return self._held[path]
 
     def declare(self, path: str, moment: int, *, modified: bool) -> KnownFile:
         """Hash a file for an agent that says it knows it."""
         file = KnownFile(path, [View(moment)], modified=modified)
         file.declared, file.declared_modified = True, modified
-        if (lines := self._lines(path)) is not None:
+        if (lines := self.lines(path)) is not None:
             file.views = [View(moment, (hashing.WHOLE,), hashing.digest([lines]))]
             file.lines, file.chars = len(lines), sum(map(len, lines)) + len(lines)
             file.marks = [hashing.pack(lines)]
@@ -96,6 +137,15 @@ class Disk:
             real = os.path.realpath(found.real_path).replace("\\", "/")[-len(path) :]
             return real if real.lower() == path else path
         return path
+
+    def _was_never_shown(self, path: str, view: View) -> bool:
+        """Tell whether shell output was something else than the file, as a hook can make it."""
+        length, *sample = view.sample
+        lines = self.lines(path) or []
+        if set(hashing.checksums(lines)).intersection(sample):
+            return False
+        expected = sum(len(hashing.cut(lines, span)) for span in view.spans)
+        return self.changed_at(path) < view.moment <= time.time() * 1000 or expected > 2 * length
 
     def _find(self, path: str) -> _Found | Status:
         found = self._found.get(path)
@@ -143,23 +193,15 @@ class Disk:
             real = self._real_folders[above]
         return real
 
-    def _lines(self, path: str) -> list[str] | None:
-        found = self._find(path)
-        if not isinstance(found, _Found):
-            return None
-        if path not in self._held:
-            if self._held_bytes > _MOST_HELD_BYTES:
-                self._held, self._held_bytes = {}, 0
-            self._held[path] = _read(found.real_path)
-            self._held_bytes += found.hashes.stamp[0]
-        return self._held[path]
 
-
-def _read(path: str) -> list[str] | None:
+def _read(path: str) -> Page | None:
     # The flags guard against a file that became a FIFO or a link since it was looked at.
     flags = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
     with suppress(OSError), open(path, "rb", opener=lambda p, f: os.open(p, f | flags)) as file:
         stat = os.fstat(file.fileno())
         if S_ISREG(stat.st_mode) and stat.st_size <= limits.PROJECT_FILE_BYTES:
-            return hashing.lines_of(hashing.decode(file.read()))
+            data = file.read()
+            text = hashing.decode(data)
+            is_lossy = "\ufffd" in text and text.count("\ufffd") != data.count("\ufffd".encode())
+            return Page(hashing.lines_of(text), lossy=is_lossy)
     return None

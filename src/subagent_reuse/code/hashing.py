@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from zlib import crc32
 
-from ..model import Span
+from ..model.runs import Span
 
 WHOLE = Span(1, None)
 
@@ -60,6 +60,15 @@ def digest(parts: Iterable[Sequence[str]]) -> bytes:
 def checksums(lines: Iterable[str]) -> list[int]:
     """Return a checksum a line. They only locate changes: the digest alone decides freshness."""
     return list(map(crc32, map(str.encode, lines)))
+
+
+def telling(lines: Iterable[str], most: int) -> tuple[int, ...]:
+    """Return checksums of a few lines, chosen so that similar texts mostly choose the same."""
+    return tuple(sorted(set(checksums(line for line in lines if len(line) > 8)))[:most])
+
+
+def loose_checksum(line: str) -> int:
+    return crc32(line.strip().encode())
 
 
 def pack(lines: Sequence[str]) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..model import KnownFile, Span
+from ..model.runs import KnownFile, Span
 from . import hashing
 
 Range = tuple[int, int]  # first and last line
@@ -22,7 +22,7 @@ def seen(file: KnownFile) -> str:
         # The empty line that the client shows after a final newline is no line of the file.
         count = span.count or len(marks) // 4 - marks.endswith(_EMPTY_LINE)
         ranges.append((span.start, span.start + max(count, 1) - 1))
-    return _written(ranges)
+    return written(ranges)
 
 
 def changed(file: KnownFile, lines: list[str]) -> str:
@@ -33,7 +33,7 @@ def changed(file: KnownFile, lines: list[str]) -> str:
         for span, marks in zip(file.view.spans, file.marks, strict=False)
         for first, end in _changed_in(span, hashing.unpack(marks), lines)
     ]
-    return _written(ranges)
+    return written(ranges)
 
 
 def _changed_in(span: Span, old: list[int], lines: list[str]) -> Iterator[Range]:
@@ -65,7 +65,7 @@ def _differences(old: list[int], new: list[int]) -> Iterator[Range]:
             yield head + start, head + end
 
 
-def _written(ranges: list[Range]) -> str:
+def written(ranges: list[Range]) -> str:
     merged: list[Range] = []
     for first, last in sorted(ranges):
         if merged and (first <= merged[-1][1] + 1 or len(merged) == _MOST_RANGES):

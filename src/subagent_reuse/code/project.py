@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from ..base import limits, paths
@@ -83,6 +84,22 @@ class Project:
         checkout = self.checkout_of(cwd) if cwd else self.root
         return checkout if self._exists(checkout) else self.root
 
+    def worktree_of(self, path: str, base: str = "") -> str:
+        """Return the linked worktree that a path lies in, or "" for the main checkout."""
+        if len(self.checkouts) == 1 and ".claude" not in f"{base}{path}":
+            return ""
+        full = paths.canonical(path, base or self.root, windows=self.windows)
+        if found := _AGENT_WORKTREE.search(full):
+            return full[: found.end()].rstrip("/")
+        root = next((root for root in self.checkouts if paths.below(full, root) is not None), "")
+        return "" if root == self.key else root
+
+    def checkout_named(self, spellings: Iterable[str]) -> str:
+        """Return the worktree that most of these paths lie in, if any does and it still exists."""
+        spelled = (s for s in spellings if paths.is_absolute(s) or ".claude" in s or ".." in s)
+        roots = Counter(self.worktree_of(s) for s in spelled if self.relative(s) is not None)
+        return next((root for root, _ in roots.most_common(1) if self._exists(root)), "")
+
     def relative(self, path: str, base: str = "") -> str | None:
         """Return a path's name in the project ("" for its root), or None if it is outside."""
         if "\0" in path or len(path) > limits.PATH_CHARS:
@@ -133,6 +150,9 @@ class Project:
         except OSError:
             return None
         return self._real(paths.canonical(target, folder, windows=self.windows))
+
+    def is_gone(self, folder: str) -> bool:
+        return self._is_local(folder) and not os.path.lexists(folder)
 
     def _is_local(self, path: str) -> bool:
         # Merely looking at a UNC path makes Windows contact that host.

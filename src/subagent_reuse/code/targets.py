@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from ..base import limits, paths
+from ..base import limits, paths, prose
 from .check import Files
 from .project import Project
 
@@ -31,7 +31,7 @@ def listed(spellings: Iterable[str], project: Project, files: Files) -> Targets:
 
 def written_in(text: str, project: Project, files: Files) -> Targets:
     """Find the project's paths in prose. Unlike a list, it holds much that only looks like one."""
-    guesses = listed(paths.written_in(text)[: limits.LIST_ITEMS], project, files)
+    guesses = listed(prose.paths_in(text)[: limits.LIST_ITEMS], project, files)
 
     def is_plausible(path: str) -> bool:
         folder, _, name = path.rpartition("/")
@@ -44,11 +44,15 @@ def written_in(text: str, project: Project, files: Files) -> Targets:
 
 
 def _resolve(spelled: str, project: Project, files: Files) -> str | None:
-    """Return the first reading of a path that exists, or else the plainest."""
+    """Return the first reading of a path that exists, the one file so named, or the plainest."""
     plain = paths.without_position(spelled.strip().removeprefix("@").replace("\\", "/"))
     for name in _readings((spelled, paths.without_position(spelled), plain), project):
         if files.exists(name) or files.is_folder(name):
             return name
+    if prose.has_file_type(plain) and not paths.is_absolute(plain):
+        ending = plain.rpartition("../")[2].rpartition("…/")[2].removeprefix("./").lstrip("/")
+        if len(found := files.files_ending_in(ending, 2)) == 1:
+            return found[0]
     names = list(_readings([plain], project))
     in_known_folder = (name for name in names if files.is_folder(paths.parent(name)))
     return next(in_known_folder, names[0] if names else None)

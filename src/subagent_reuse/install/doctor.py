@@ -13,12 +13,11 @@ from msgspec import Struct
 from ..base.config import Config
 from ..base.errors import ReuseError
 from ..base.text import count, listing
-from ..clients.claude import storage
-from ..clients.claude.versions import ignores_briefings, parse_version
-from ..service import scans
+from ..clients.claude import hook, read_rules, storage
+from ..clients.claude.versions import parse_version
+from ..service.facade import Service
 from ..service.tools import SERVER_NAME, TOOLS
-from ..store.database import Database, verify
-from . import client, program, sqlite_notes
+from . import client, program, sqlite_notes, start_plugin
 from .settings import Settings
 from .trial import Command, TrialError, variables
 
@@ -39,6 +38,7 @@ def examine(config: Config) -> list[Check]:
         "registration": _registration,
         "permissions": _permissions,
         "hook": _hook,
+        "briefings": _briefings,
         "storage": _storage,
         "index": _index,
         "sqlite": _sqlite,
@@ -55,11 +55,29 @@ def examine(config: Config) -> list[Check]:
 
 def _client(config: Config) -> Iterator[Check]:
     claude = client.Client(config)
-    version = claude.version()
-    if ignores_briefings(parse_version(version)):
-        yield Check("warning", f"Claude Code {version} ignores briefings.", "Run `claude update`.")
+    yield Check("ok", f"Claude Code {claude.version()} at {claude.path}")
+
+
+def _briefings(config: Config) -> Iterator[Check]:
+    """Say by which way briefings arrive, and why."""
+    if not (client.has_plugin(config) or any(s.hooks() for s in _readable_settings(config))):
+        return
+    version = parse_version(client.Client(config).version())
+    scopes = hook.scopes_for(config, os.environ)
+    if not (obstacle := hook.obstacle(scopes, version)):
+        yield Check("ok", "They are added to the prompt: no other hook matches a spawn.")
+    elif start_plugin.is_installed(config, version):
+        yield Check(
+            "ok",
+            f"They arrive at SubagentStart, because {obstacle}. Agents of one type that start "
+            "together get none.",
+        )
     else:
-        yield Check("ok", f"Claude Code {version} at {claude.path}")
+        remedy = _SETUP if start_plugin.has_event(version) else "Run `claude update`."
+        yield Check("warning", f"None arrive: {obstacle}, and no SubagentStart hook runs.", remedy)
+    if config.outlines and read_rules.may_read(scopes) is None:
+        detail = f"No outlines: the Read rules in {scopes.unreadable[0]} cannot be read."
+        yield Check("warning", detail, "Fix that file.")
 
 
 def _registration(config: Config) -> Iterator[Check]:
@@ -127,14 +145,14 @@ def _permissions(config: Config) -> Iterator[Check]:
 
 def _hook(config: Config) -> Iterator[Check]:
     files = client.all_settings(config)
-    hooks = [(settings, hook) for settings in files for *_, hook in settings.hooks()]
+    hooks = [(settings, found) for settings in files for *_, found in settings.hooks()]
     for settings in files:
         if settings.get("disableAllHooks") is True:
             yield Check(
                 "warning", f"{settings.path} turns all hooks off.", "Remove `disableAllHooks`."
             )
-    for settings, hook in hooks:
-        yield from _one_hook(config, settings, str(hook["command"]).rpartition(" hook")[0])
+    for settings, found in hooks:
+        yield from _one_hook(config, settings, str(found["command"]).rpartition(" hook")[0])
     if not hooks and client.has_plugin(config):
         yield Check("ok", "The plugin brings it.")
     elif not hooks:
@@ -169,13 +187,9 @@ def _storage(config: Config) -> Iterator[Check]:
 
 
 def _index(config: Config) -> Iterator[Check]:
-    def check(connection: sqlite3.Connection) -> scans.Summary:
-        verify(connection)
-        return scans.scan_and_sum_up(config, connection, all_projects=False, meter=None)
-
-    with closing(Database(config.data_dir)) as database:
-        summary = database.attempt(check)
-    yield Check("ok", f"{count(summary.agents, 'agent')} of this project in {database.path}")
+    with closing(Service(config, patient=True)) as service:
+        summary, path = service.scan(verify=True), service.database.path
+    yield Check("ok", f"{count(summary.agents, 'agent')} of this project in {path}")
     if summary.damaged_lines:
         where = listing([f"{path} ({lines})" for path, lines in summary.damaged.items()], 3)
         detail = f"{count(summary.damaged_lines, 'damaged or oversized line')} skipped, in {where}."

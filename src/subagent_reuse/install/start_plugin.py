@@ -15,7 +15,7 @@ import msgspec
 from ..base import private_files
 from ..base.config import Config
 from ..base.errors import ReuseError
-from ..model import Version
+from ..model.runs import Version
 from . import client, marketplace
 from .marketplace import KEY, NAME
 from .settings import JsonFile, Settings, hook, is_writable, remove_empty
@@ -35,13 +35,17 @@ def folder(config: Config) -> str:
     return os.path.join(config.claude_dir, "skills", NAME)
 
 
+def has_event(version: Version) -> bool:
+    return not version or version >= _FIRST_WITH_EVENT
+
+
 def needs_marketplace(version: Version) -> bool:
     return _FIRST_WITH_EVENT <= version < _FIRST_SEEN_TO_LOAD_IT
 
 
 def is_installed(config: Config, version: Version) -> bool:
     """Tell whether a client of this version runs our hook when a subagent starts here."""
-    if version and version < _FIRST_WITH_EVENT:
+    if not has_event(version):
         return False
     if client.has_plugin(config):
         return True

@@ -1,4 +1,4 @@
-"""Apply an Edit call as the client does, which is more than the call says."""
+"""Apply an edit as the client does, which can be more than the call says."""
 
 import re
 
@@ -11,7 +11,8 @@ class Edit(Struct):
     old: str
     new: str
     everywhere: bool = False
-    keeps_quote_style: bool = True
+    curls_quotes: bool = False
+    takes_newline: bool = False
 
     def apply(self, text: str) -> tuple[str, int] | None:
         """Return the new text and the offset of the change, or None if the edit does not fit."""
@@ -22,10 +23,10 @@ class Edit(Struct):
             if at < 0:
                 return None
             old = text[at : at + len(old)]
-            new = _curled(new, old) if self.keeps_quote_style else new
+            new = _curled(new, old) if self.curls_quotes else new
         if not self.everywhere and text.count(old) > 1:
             return None  # The client refuses that, so this text is not what it edited.
-        if not new and not old.endswith("\n") and f"{old}\n" in text:
+        if self.takes_newline and not new and not old.endswith("\n") and f"{old}\n" in text:
             old += "\n"
         return text.replace(old, new), at
 

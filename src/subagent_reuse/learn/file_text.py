@@ -3,8 +3,12 @@
 from msgspec import Struct
 
 from ..code import hashing
-from ..model import KnownFile, Span, View
+from ..model.runs import KnownFile, Span, View
 from .edits import Edit
+from .sheet import Sheet, Stretch
+
+_SAMPLE_LINES = 6
+_MOST_HITS = 400
 
 
 class Piece(Struct):
@@ -30,13 +34,44 @@ class Piece(Struct):
 class FileText:
     """Holds text while a transcript is read; only `known`, which has none, is kept."""
 
-    def __init__(self, path: str, moment: int) -> None:
-        self.known = KnownFile(path, [View(moment)])
+    def __init__(self, path: str, worktree: str) -> None:
+        self.path = path
+        self.worktree = worktree
+        self.known: KnownFile | None = None  # None while only searches have shown it
+        self.origins: list[tuple[int, ...]] = []  # of the actions that made it what it is
         self._pieces: list[Piece] = []
+        self._hits: dict[int, str] = {}  # by number; those without one count down from -2
+        self._view = View(0)
         self._changed_at = 0
 
+    @property
+    def chars(self) -> int:
+        return sum(sum(map(len, piece.lines)) for piece in self._pieces)
+
+    def hit(self, number: int, line: str) -> None:
+        """Note a line that a search showed. `number` is 0 if it showed none."""
+        if len(self._hits) < _MOST_HITS and (number or line not in self._hits.values()):
+            self._hits[number or -2 * len(self._hits) - 2] = line
+
+    def sheet(self) -> Sheet:
+        stretches = [
+            Stretch(piece.start, lines, to_end=piece.count is None, trimmed=piece.trimmed)
+            for piece, lines in zip(self._pieces, self._parts(), strict=True)
+        ]
+        runs: list[tuple[int, list[str]]] = []
+        for number, line in sorted(self._hits.items()):
+            is_read = (s.has(number) if number > 0 else line in s.lines for s in stretches)
+            if self._view.whole or any(is_read):
+                continue
+            if not runs or runs[-1][0] + len(runs[-1][1]) != number:
+                runs.append((number, []))
+            runs[-1][1].append(line)
+        stretches += (Stretch(max(start, 0), lines, is_hit=True) for start, lines in runs)
+        return Sheet(self.path, self.worktree, self._view, stretches)
+
     def see(self, new: Piece, moment: int) -> None:
-        self.known.in_context = True
+        if new.start == 1 and new.count is None and not new.trimmed:
+            self.origins.clear()
         if new.trimmed and any(self._agrees(old, new) for old in self._pieces):
             return
         kept = []
@@ -57,11 +92,12 @@ class FileText:
 
     def write(self, content: str | None, moment: int) -> None:
         """Replace the file, with content that may be unknown."""
-        self.known.modified = self.known.in_context = True
+        self._hits.clear()
+        self.origins.clear()
         self._set([] if content is None else [Piece(1, None, hashing.lines_of(content))], moment)
 
     def edit(self, edit: Edit, moment: int) -> None:
-        self.known.modified = True
+        self._hits.clear()
         pieces: list[Piece] = []
         changes: dict[int, int] = {}  # line number -> lines gained
         for piece in self._pieces:
@@ -80,25 +116,29 @@ class FileText:
 
     def snapshot(self) -> None:
         """Record the present view, if it is a new one."""
-        if not self._changed_at:
+        if not (self._changed_at and self.known):
             return
-        spans = tuple(piece.span for piece in self._pieces)
-        digest = hashing.digest(self._parts()) if spans else b""
-        views = self.known.views
-        if views[-1].moment == self._changed_at:
-            views.pop()
-        views.append(View(self._changed_at, spans, digest))
+        spans, parts = tuple(piece.span for piece in self._pieces), self._parts()
+        sample: tuple[int, ...] = ()
+        if spans and all(span.trimmed for span in spans):
+            lines = [line for part in parts for line in part]
+            sample = (len(lines), *hashing.checksums(sorted(lines, key=len)[-_SAMPLE_LINES:]))
+        self._view = View(self._changed_at, spans, hashing.digest(parts) if spans else b"", sample)
+        if self.known.views[-1].moment == self._changed_at:
+            self.known.views.pop()
+        self.known.views.append(self._view)
         self._changed_at = 0
 
     def release(self) -> None:
         """Finish `known` and let the text go. An edit after this no longer replays."""
-        if self._pieces or self._changed_at:
+        if self.known and (self._pieces or self._changed_at):
             self.snapshot()
             parts = self._parts()
-            self.known.marks = [hashing.pack(lines) for lines in parts]
-            self.known.lines = sum(map(len, parts))
-            self.known.chars = sum(sum(map(len, lines)) for lines in parts) + self.known.lines
-            self._pieces = []
+            if self.known.view is self._view:  # or else another worktree's copy was seen since
+                self.known.marks = [hashing.pack(lines) for lines in parts]
+                self.known.lines = sum(map(len, parts))
+                self.known.chars = self.chars + self.known.lines
+        self._pieces, self._hits, self.origins = [], {}, []
 
     def _parts(self) -> list[list[str]]:
         return [hashing.trim(p.lines) if p.trimmed else p.lines for p in self._pieces]

@@ -1,4 +1,4 @@
-"""Tell which files a shell command showed or changed."""
+"""Tell which files a shell command showed, searched or changed."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,10 @@ from ..base import paths
 from .shell_syntax import Command, Pipeline, pipelines
 
 _SILENT = {"cd", "true", "export", "set", "mkdir", "sleep"}
+_SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag")
+_FILTERS = ("head", "tail", "sort", "uniq", "grep")
+_SEARCH_VALUES = ("-e", "-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--type", "--include")
+_NO_LINES = re.compile(r"-[A-Za-z]*[olcLq]|--(?:only-matching|count|files|quiet|json)")
 _RANGE = re.compile(r"(\d{1,9})(?:,(\d{1,9}|\$))?p(?:; ?\d+q)?;?")
 _RANGES = re.compile(r"(?:\d+(?:,(?:\d+|\$))?p;? ?)+")
 _COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\+?\d{1,9})")
@@ -33,9 +37,19 @@ class Change(Struct):
     content: str | None = None
 
 
-def effects(source: str) -> list[Show | Change]:
+class Search(Struct):
+    """Its output is in grep's form. Lines without a path are from the file `path`."""
+
+    path: str
+    folder: str
+
+
+Effect = Show | Change | Search
+
+
+def effects(source: str) -> list[Effect]:
     """Return what a successful command did, in order, with paths as seen from where it began."""
-    found: list[Show | Change] = []
+    found: list[Effect] = []
     folder: str | None = ""
     printers = 0
     for pipeline in pipelines(source):
@@ -49,6 +63,11 @@ def effects(source: str) -> list[Show | Change]:
             if path := _joined(folder, effect.path):
                 effect.path = path
                 found.append(effect)
+        if folder is not None and (search := _search(pipeline, folder)):
+            found.append(search)
+    for search in (effect for effect in found if isinstance(effect, Search)):
+        if printers > 1:
+            search.path = ""  # Its lines cannot be told from the others'.
     shows = [effect for effect in found if isinstance(effect, Show)]
     for show in shows:
         show.exact &= printers == 1 and len(shows) == 1
@@ -61,6 +80,19 @@ def _joined(folder: str | None, path: str) -> str | None:
     if folder is None:
         return None
     return f"{folder}/{path}" if folder else path
+
+
+def _search(pipeline: Pipeline, folder: str) -> Search | None:
+    words = pipeline.commands[0].words or [None]
+    name, *rest = words[1:] if words[:2] == ["git", "grep"] else words
+    is_filtered = all((c.words or [None])[0] in _FILTERS for c in pipeline.commands[1:])
+    if name not in _SEARCHERS or not is_filtered or pipeline.commands[-1].redirected:
+        return None
+    options, operands = _split(rest, _SEARCH_VALUES)
+    if any(_NO_LINES.match(option) for option in options):
+        return None
+    files = operands[not any(option.startswith("-e ") for option in options) :]
+    return Search(files[0] or "" if len(files) == 1 else "", folder)
 
 
 def _shows(pipeline: Pipeline) -> Iterator[Show]:

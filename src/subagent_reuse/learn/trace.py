@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ..code import hashing
+from ..model.events import Turn
 
 
 class Reading(Struct):
@@ -18,24 +19,13 @@ class Reading(Struct):
         return cls(moment, path, start, hashing.checksums(lines), len("\n".join(lines).encode()))
 
 
-class Turn(Struct):
-    """One API request and its reply."""
-
-    at: float
-    uncached: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    output: int = 0
-    calls: int = 0
-    readings: list[Reading] = []
-
-    @property
-    def context(self) -> int:
-        return self.uncached + self.cache_read + self.cache_write
-
-
 class Trace(Struct):
     prompt: str = ""
     turns: list[Turn] = []
+    readings: list[list[Reading]] = []  # for each turn
     changes: list[tuple[int, str]] = []  # (moment, path)
     compacted: bool = False
+
+    @property
+    def all_readings(self) -> list[Reading]:
+        return [reading for readings in self.readings for reading in readings]

@@ -1,83 +1,107 @@
 """Gather what an agent said, and pick out its reports."""
 
+import re
 from collections import deque
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..base import limits
-from ..base.redact import scrub
-from ..base.text import clip
-from ..model import Kind, Passage
-from .passages import Splitter, is_narration
+from ..model.findings import Finding, Kind
+
+# A sign-off is short beside the report, and has less to say about the code.
+_SIGN_OFF_CHARS = 600
+_ONLY_POINTS = re.compile(r"(?i)\b(?:above|previous|earlier|sent|already)\b")
+_MOST_CANDIDATES = 8
 
 
 class Saying(Struct):
     kind: Kind
-    moment: int
-    text: str
+    findings: list[Finding]
+    to: str = ""
+
+    @property
+    def sent(self) -> bool:
+        return self.to == "parent"
+
+    @property
+    def chars(self) -> int:
+        return sum(len(finding.text) for finding in self.findings)
+
+    @property
+    def anchored(self) -> int:
+        return sum(not finding.loose for finding in self.findings)
 
 
 class Words:
     def __init__(self) -> None:
-        self.task = ""
-        self._said: deque[Saying] = deque()
+        self._said: deque[tuple[Saying, int]] = deque()
         self._chars = 0
-        self._run: deque[Saying] = deque(maxlen=2)  # the last texts since it was last prompted
-        self._handback: Saying | None = None
+        self._turn: deque[Saying] = deque(maxlen=_MOST_CANDIDATES)  # since it was last prompted
+        self._sent: list[Saying] = []
+        self._summaries: list[Saying] = []
 
-    def prompt(self, text: str) -> None:
-        self.task = _stored(text)
+    def add(self, saying: Saying) -> None:
+        self._said.append((saying, saying.chars))
+        self._chars += self._said[-1][1]
+        while self._chars > limits.AGENT_CHARS and len(self._said) > 1:
+            self._chars -= self._said.popleft()[1]
+        if saying.kind == "learning" and saying.findings and saying.to != "peer":
+            (self._sent if saying.sent else self._turn).append(saying)
 
-    def say(self, text: str, moment: int, *, same_reply: bool = False) -> None:
-        if same_reply and self._run and len(self._run[-1].text) < limits.MESSAGE_CHARS:
-            more = "\n\n" + _stored(text)
-            self._run[-1].text += more
-            self._chars += len(more)
-        else:
-            self._run.append(self._add("learning", text, moment))
+    def end_turn(self) -> None:
+        """Mark the report of a stretch of work that ended with an answer."""
+        reports, sign_offs = self._choose()
+        for saying in sign_offs:
+            saying.findings = []
+        if reports:
+            for earlier in self._summaries:
+                earlier.kind = "report"
+            for saying in reports:
+                saying.kind = "summary"
+            self._summaries = reports
+        self._turn.clear()
+        self._sent = []
 
-    def hand_back(self, text: str, moment: int) -> None:
-        self._handback = self._add("learning", text, moment)
-
-    def compact(self, text: str, moment: int) -> None:
-        self._add("compaction", text, moment)
-
-    def end_run(self) -> None:
-        """Mark the report of a run that ended with an answer."""
-        for saying in [self._handback] if self._handback else self._closing_words():
-            saying.kind = "summary"
-            for earlier in self._said:
-                if earlier.kind == "summary" and earlier not in self._run and earlier is not saying:
-                    earlier.kind = "report"
-        self._run.clear()
-        self._handback = None
-
-    def passages(self, splitter: Splitter, started: int) -> list[Passage]:
-        said = [Saying("task", started, self.task), *self._said]
+    def findings(self) -> list[Finding]:
         return [
-            p for saying in said for p in splitter.split(saying.text, saying.kind, saying.moment)
+            finding if finding.kind == saying.kind else structs.replace(finding, kind=saying.kind)
+            for saying, _ in self._said
+            for finding in saying.findings
         ]
 
-    def _closing_words(self) -> list[Saying]:
-        """Return the last text, unless it only signs off after the real report."""
-        if len(self._run) < 2 or is_narration(self._run[0].text):
-            return list(self._run)[-1:]
-        before, last = self._run
-        if len(last.text) <= 12 and len(before.text) > 2 * len(last.text):
-            return [before]
-        if len(last.text) <= 300 and len(before.text) >= max(5 * len(last.text), 200):
-            return [before, last]
-        return [last]
-
-    def _add(self, kind: Kind, text: str, moment: int) -> Saying:
-        saying = Saying(kind, moment, _stored(text))
-        self._said.append(saying)
-        self._chars += len(saying.text)
-        while self._chars > limits.AGENT_CHARS and len(self._said) > 1:
-            self._chars -= len(self._said.popleft().text)
-        return saying
+    def _choose(self) -> tuple[list[Saying], list[Saying]]:
+        """Return the report's parts, and what merely follows it."""
+        said = sorted([*self._sent, *self._turn], key=lambda saying: saying.findings[0].moment)
+        if not said:
+            return [], []
+        at = len(said) - 1
+        for earlier in reversed(range(at)):
+            if all(_signs_off(later, said[earlier]) for later in said[earlier + 1 :]):
+                at = earlier
+                if said[at].sent or said[at].chars > _SIGN_OFF_CHARS:
+                    break
+        report, after = said[at], said[at + 1 :]
+        # What was sent on the way is a part of the report, unless it only told of progress.
+        parts = [s for s in said[:at] if s.sent and (s.anchored or 2 * s.chars > report.chars)]
+        additions = [saying for saying in after if _adds_to(saying, report)]
+        return [*parts, report, *additions], [s for s in after if s not in additions]
 
 
-def _stored(text: str) -> str:
-    # Redacted first: a cut through a secret would hide it from the rules.
-    return clip(scrub(text[: 2 * limits.MESSAGE_CHARS]).strip(), limits.MESSAGE_CHARS)
+def _signs_off(last: Saying, report: Saying) -> bool:
+    chars = last.chars
+    if chars > _SIGN_OFF_CHARS or last.anchored > report.anchored:
+        return False
+    if report.sent and not last.sent:
+        return report.anchored > last.anchored or report.chars > chars or chars < 100
+    if not last.anchored and chars <= 12:
+        return report.chars > 2 * chars
+    points_back = report.anchored > last.anchored and _only_points(last)
+    return points_back or report.chars >= max(4 * chars, 200)
+
+
+def _only_points(saying: Saying) -> bool:
+    return saying.chars < 200 and any(_ONLY_POINTS.search(f.text) for f in saying.findings)
+
+
+def _adds_to(saying: Saying, report: Saying) -> bool:
+    return saying.anchored > 0 and not _only_points(saying) and saying is not report

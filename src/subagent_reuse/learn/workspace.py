@@ -1,162 +1,178 @@
-"""Replay an agent's tool calls, to learn what it knew of each project file."""
+"""Replay an agent's actions, to learn what it knew of each project file."""
 
 import re
 
-from msgspec import Struct
-
 from ..base import limits, paths
 from ..base.text import printable
-from ..clients.claude import results
-from ..clients.claude.lines import Json, blocks, integer, string
+from ..code import hashing
 from ..code.project import Project
-from ..model import KnownFile, Version
+from ..model.events import Action, Edited, Ran, Saw, Searched, Wrote
+from ..model.runs import KnownFile, View
+from . import searches
 from .edits import Edit
 from .file_text import FileText, Piece
-from .trace import Reading, Trace, Turn
+from .seen import Key, Seen
+from .trace import Reading, Trace
 
-FILE_TOOLS = {"Read", "Write", "Edit", "MultiEdit", "NotebookRead", "NotebookEdit", "Bash"}
-
-_MAY_TOUCH_FILES = re.compile(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl)\b|>")
+_MAY_TOUCH_FILES = re.compile(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl|[ef]?grep|rg|ag)\b|>")
+_SHELL_NUMBER = re.compile(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
 # Text held for replaying edits. Past it, the files used longest ago keep only their hashes.
 _HELD_CHARS = 16 * limits.MIB
-_CURLY_QUOTES_SINCE = (2, 1, 0)
-
-
-class Call(Struct):
-    order: int
-    tool: str
-    input: Json
-    cwd: str
-    turn: Turn
-    version: Version
-    result: str = ""
-    cut_short: bool = False
 
 
 class Workspace:
-    def __init__(self, project: Project, trace: Trace | None) -> None:
+    def __init__(self, project: Project, trace: Trace | None = None) -> None:
+        self.known: dict[str, KnownFile] = {}
         self._project = project
         self._trace = trace
-        self._files: dict[str, FileText] = {}
-        self._held: dict[str, int] = {}  # characters, least recently used first
+        self._seen = Seen()
+        self._files: dict[Key, FileText] = {}
+        self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0
-        self._touched: set[FileText] = set()
+        self._touched: dict[FileText, None] = {}
 
-    def apply(self, call: Call, moment: int) -> None:
-        """Replay a call that succeeded."""
-        if call.tool == "Bash":
-            self._shell(call, moment)
-            return
-        path = string(call.input.get("file_path") or call.input.get("notebook_path"))
-        content = call.input.get("content")
-        file = self._open(path, call, moment, len(string(content)))
-        if file is None:
-            if self._trace is not None and call.tool == "Read":
-                self._trace_outside(path, call, moment)
-            return
-        if call.tool in ("Read", "NotebookRead"):
-            if shown := results.parse_read(call.result, integer(call.input.get("limit"))):
-                count = None if shown.to_end and not call.cut_short else len(shown.lines)
-                self._see(file, Piece(shown.start, count, shown.lines), call, moment)
-        elif call.tool in ("Edit", "MultiEdit"):
-            self._edit(file, call, moment)
-        else:
-            known = call.tool == "Write" and isinstance(content, str)
-            self._write(file, content if known else None, moment)
+    def apply(self, action: Action, moment: int) -> None:
+        if isinstance(action, Saw):
+            self._saw(action, moment)
+        elif isinstance(action, Wrote):
+            self._write(action.path, action.content, action, moment)
+        elif isinstance(action, Edited):
+            self._edit(action, moment)
+        elif isinstance(action, Searched):
+            self._search(action.output, action.target, action.cwd, action)
+        elif isinstance(action, Ran):
+            self._shell(action, moment)
 
-    def snapshot(self) -> None:
+    def seen(self) -> Seen:
         """Record the views held now, because the agent is about to say something."""
         for file in self._touched:
             file.snapshot()
+            self._seen.put(file.sheet())
         self._touched.clear()
+        return self._seen
+
+    def origins(self) -> list[tuple[int, ...]]:
+        """Return where to read the actions again that the text held now comes from."""
+        return sorted({origin for file in self._held for origin in file.origins})
 
     def compact(self) -> None:
-        for file in self._files.values():
-            file.known.in_context = False
+        for file in self.known.values():
+            file.in_context = False
 
-    def release(self) -> dict[str, KnownFile]:
-        for path in self._held:
-            self._files[path].release()
+    def release(self) -> None:
+        for file in self._held:
+            file.release()
+        self._touched |= dict.fromkeys(self._held)
         self._held.clear()
         self._held_total = 0
-        return {path: file.known for path, file in self._files.items()}
 
-    def _open(self, spelled: str, call: Call, moment: int, written: int = 0) -> FileText | None:
-        path = spelled and self._project.relative(spelled, call.cwd)
+    def _file(self, spelled: str, cwd: str, chars: int) -> FileText | None:
+        path = spelled and self._project.relative(spelled, cwd)
         if not path or printable(path) != path:
             return None
-        if path not in self._files:
-            self._files[path] = FileText(path, moment)
-        before = self._held.pop(path, 0)
-        self._held[path] = max(before, len(call.result) + written)
-        self._held_total += self._held[path] - before
+        key = (self._project.worktree_of(spelled, cwd), path)
+        if key not in self._files:
+            self._files[key] = FileText(path, key[0])
+        file = self._files[key]
+        before = self._held.pop(file, 0)
+        self._held[file] = max(before, chars)
+        self._held_total += self._held[file] - before
         while self._held_total > _HELD_CHARS and len(self._held) > 1:
             oldest = next(iter(self._held))
             self._held_total -= self._held.pop(oldest)
-            self._files[oldest].release()
-        self._touched.add(self._files[path])
-        return self._files[path]
+            oldest.release()
+            self._touched[oldest] = None
+        self._touched.pop(file, None)
+        self._touched[file] = None
+        return file
 
-    def _see(self, file: FileText, piece: Piece, call: Call, moment: int) -> None:
+    def _open(self, spelled: str, action: Action, moment: int, chars: int = 0) -> FileText | None:
+        file = self._file(spelled, action.cwd, chars)
+        if file and file.known is None:
+            file.known = self.known.setdefault(file.path, KnownFile(file.path, [View(moment)]))
+        return file
+
+    def _saw(self, action: Saw, moment: int) -> None:
+        lines = action.lines
+        file = self._open(action.path, action, moment, sum(map(len, lines or ())))
+        if file and lines is not None:
+            piece = Piece(action.start, None if action.to_end else len(lines), lines)
+            self._see(file, piece, action, moment)
+        elif self._trace is not None and lines:  # It is never indexed, but it was paid for.
+            path = paths.canonical(action.path, action.cwd, windows=self._project.windows)
+            self._trace.readings[-1].append(Reading.of(moment, path, action.start, lines))
+
+    def _see(self, file: FileText, piece: Piece, action: Action, moment: int) -> None:
+        known = self.known[file.path]
         if self._trace is not None:
-            reading = Reading.of(moment, file.known.path, piece.start, piece.lines)
-            reading.after_own_change = file.known.modified
-            call.turn.readings.append(reading)
+            reading = Reading.of(moment, file.path, piece.start, piece.lines)
+            reading.after_own_change = known.modified
+            self._trace.readings[-1].append(reading)
+        known.in_context = True
         file.see(piece, moment)
+        file.origins.append(action.origin)
 
-    def _trace_outside(self, spelled: str, call: Call, moment: int) -> None:
-        """Count a read outside the project: it is never indexed, but it was paid for."""
-        if shown := results.parse_read(call.result, 0):
-            path = paths.canonical(spelled, call.cwd, windows=self._project.windows)
-            call.turn.readings.append(Reading.of(moment, path, shown.start, shown.lines))
+    def _write(self, path: str, content: str | None, action: Action, moment: int) -> None:
+        if file := self._open(path, action, moment, len(content or "")):
+            file.write(content, moment)
+            self.known[file.path].in_context = True
+            self._note_change(file, action, moment)
 
-    def _write(self, file: FileText, content: str | None, moment: int) -> None:
-        file.write(content, moment)
-        self._note_change(file, moment)
+    def _edit(self, action: Edited, moment: int) -> None:
+        if file := self._open(action.path, action, moment):
+            old, new = (text.replace("\r\n", "\n") for text in (action.old, action.new))
+            edit = Edit(old, new, action.everywhere, action.curls_quotes, action.takes_newline)
+            file.edit(edit, moment)
+            self._note_change(file, action, moment)
 
-    def _note_change(self, file: FileText, moment: int) -> None:
+    def _note_change(self, file: FileText, action: Action, moment: int) -> None:
+        self.known[file.path].modified = True
+        file.origins.append(action.origin)
         if self._trace is not None:
-            self._trace.changes.append((moment, file.known.path))
+            self._trace.changes.append((moment, file.path))
 
-    def _edit(self, file: FileText, call: Call, moment: int) -> None:
-        edits = blocks(call.input.get("edits")) if call.tool == "MultiEdit" else [call.input]
-        curly = not call.version or call.version >= _CURLY_QUOTES_SINCE
-        for edit in edits or [{}]:
-            old, new = edit.get("old_string"), edit.get("new_string")
-            if not (isinstance(old, str) and isinstance(new, str)):
-                file.write(None, moment)
-            elif not old:
-                file.write(new, moment)
-            else:
-                everywhere = edit.get("replace_all") in (True, "true")
-                everywhere |= integer(edit.get("expected_replacements")) > 1
-                old, new = (text.replace("\r\n", "\n") for text in (old, new))
-                file.edit(Edit(old, new, everywhere, curly), moment)
-        self._note_change(file, moment)
+    def _search(self, output: str, target: str, cwd: str, action: Action) -> None:
+        files: dict[str, FileText | None] = {}
+        for hit in searches.hits(output, target):
+            if hit.path not in files:
+                files[hit.path] = found = self._file(hit.path, cwd, len(hit.line))
+                if found:
+                    found.origins.append(action.origin)
+            if file := files[hit.path]:
+                file.hit(hit.number, hit.line)
 
-    def _shell(self, call: Call, moment: int) -> None:
-        command = string(call.input.get("command"))
+    def _shell(self, action: Ran, moment: int) -> None:
+        command, output = action.command, action.output
         if len(command) > limits.COMMAND_CHARS or not _MAY_TOUCH_FILES.search(command):
-            return
-        if call.input.get("run_in_background") or call.result.startswith("Command running in back"):
             return
         from . import shell  # Loads tree-sitter, which the hook can mostly do without.
 
         for effect in shell.effects(command):
             if isinstance(effect, shell.Change):
-                if file := self._open(effect.path, call, moment, len(effect.content or "")):
-                    self._write(file, effect.content, moment)
-                continue
-            name = re.escape(effect.path.rpartition("/")[2])
-            failure = rf"(?m)^(?:cat|head|tail|nl|sed): .*{name}\b|\bcd:.*[Nn]o such file"
-            if ": " in call.result and re.search(failure, call.result):
-                continue
-            file = self._open(effect.path, call, moment)
-            lines = results.parse_output(call.result, numbered=effect.numbered)
-            if file is None or lines is None:
-                continue
-            count = None if effect.end is None else effect.end - effect.start + 1
-            if effect.exact:
-                self._see(file, Piece(effect.start, count, lines, trimmed=True), call, moment)
-            elif effect.whole:
-                file.glimpse("\n".join(lines), moment)
+                self._write(effect.path, effect.content, action, moment)
+            elif isinstance(effect, shell.Search):
+                cwd = paths.canonical(effect.folder, action.cwd, windows=self._project.windows)
+                self._search(output or "", effect.path, cwd, action)
+            elif not _failed(effect.path, output or ""):
+                file = self._open(effect.path, action, moment, len(output or ""))
+                if file is None or output is None:
+                    continue
+                shown = _SHELL_NUMBER.sub("", output) if effect.numbered else output
+                lines = hashing.trim(hashing.lines_of(shown))
+                count = None if effect.end is None else effect.end - effect.start + 1
+                if effect.exact:
+                    self._see(file, Piece(effect.start, count, lines, True), action, moment)
+                elif effect.whole:
+                    file.glimpse("\n".join(lines), moment)
+
+
+def _failed(path: str, output: str) -> bool:
+    if ": " not in output:
+        return False
+    for line in output.split("\n"):
+        if line.startswith(("cat: ", "head: ", "tail: ", "nl: ", "sed: ")):
+            if paths.name(path) in line:
+                return True
+        elif "o such file" in line and "cd:" in line:
+            return True
+    return False

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from ..base.config import Prices
 from ..base.text import CHARS_PER_TOKEN
-from ..learn.trace import Reading, Trace, Turn
-from ..model import Usage
+from ..learn.trace import Reading, Trace
+from ..model.events import Turn
+from ..model.runs import Usage
 
 _NUMBER_CHARS = 7  # before each line of a Read result
 
@@ -33,12 +34,13 @@ def resumed(
 ) -> float:
     """Run the same turns on top of an old agent's context, without the reads that it `knew`."""
     turns = _metered(trace)
+    readings = dict(zip(map(id, trace.turns), trace.readings, strict=True))
     # The old context stands in for the system prompt; only the task's words are added to it.
     extra = old.context + len(trace.prompt) / CHARS_PER_TOKEN - turns[0].context
-    carry = prices.cache_read if idle <= old.cache_seconds else prices.cache_write
+    carry = prices.cache_read if idle <= old.cache_seconds else _write_price(turns[0], prices)
     total, cached = 0.0, float(old.context)
     for turn, following in zip(turns, [*turns[1:], turns[-1]], strict=True):
-        spared = [reading for reading in turn.readings if knew(reading)]
+        spared = [reading for reading in readings[id(turn)] if knew(reading)]
         growth = max(following.context - turn.context, 0)
         if spared and len(spared) >= turn.calls and turn is not following:
             extra -= growth
@@ -52,12 +54,21 @@ def resumed(
 
 def _turn(turn: Turn, cached: float, context: float, carry: float, prices: Prices) -> float:
     carried = min(cached, context)
-    return carried * carry + (context - carried) * prices.cache_write + turn.output * prices.output
+    return (
+        carried * carry
+        + (context - carried) * _write_price(turn, prices)
+        + turn.output * prices.output
+    )
 
 
 def _recorded(turn: Turn, prices: Prices) -> float:
-    cache = turn.cache_read * prices.cache_read + turn.cache_write * prices.cache_write
+    cache = turn.cache_read * prices.cache_read + turn.cache_write * _write_price(turn, prices)
     return turn.uncached + cache + turn.output * prices.output
+
+
+def _write_price(turn: Turn, prices: Prices) -> float:
+    long = turn.long_cache_write / turn.cache_write if turn.cache_write else 0
+    return long * prices.long_cache_write + (1 - long) * prices.cache_write
 
 
 def _metered(trace: Trace) -> list[Turn]:

@@ -1,67 +1,67 @@
 """Read a project's transcripts in the detail that a replay needs."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from msgspec import Struct
 
-from ..clients.claude import spawns
-from ..clients.claude.parse import Parsed, parse_agent, parse_session
-from ..clients.claude.storage import Transcript, by_conversation
-from ..code.project import Project
+from ..clients import links
+from ..clients.contract import Client, Parsed, Request, by_conversation, trace_key
 from ..learn.trace import Trace
-from ..model import Agent, Knowledge, Spawn
+from ..model.runs import Knowledge, Run, Spawn
+from ..service.facade import ProjectHistory
 
 
-class Run(Struct):
+class Traced(Struct):
     knowledge: Knowledge
     trace: Trace
     nested: bool = False  # started by another agent
 
     @property
-    def agent(self) -> Agent:
-        return self.knowledge.agent
+    def agent(self) -> Run:
+        return self.knowledge.run
 
 
-class History(Struct):
-    runs: list[Run]  # in the order in which they began
-    main_threads: list[Trace]
+class Replayed(Struct):
+    agents: list[Traced]  # in the order in which they began
+    mains: list[Traced]
 
 
 def read(
-    project: Project, transcripts: list[Transcript], progress: Callable[[int], None]
-) -> History:
-    runs: dict[str, Run] = {}
-    main_threads = []
+    history: ProjectHistory, clients: Mapping[str, Client], progress: Callable[[int], None]
+) -> Replayed:
+    """Return the agents that the index knows, which leaves out forgotten ones."""
+    indexed = {(run.own_id, path): run.id for run in history.agents for path in run.transcripts}
+    agents: dict[str, Traced] = {}
+    mains = []
     calls: dict[str, list[Spawn]] = defaultdict(list)
     nested_calls = set()
-    for group in by_conversation(transcripts):
-        parsed = _parse(group, project)
+    for group in by_conversation(history.transcripts):
+        parsed = Parsed()
+        with suppress(OSError):  # It may have been deleted since the scan.
+            request = Request(learn=True, traced=True)
+            parsed = clients[group[0].client].read(group, history.project, request)
         progress(sum(transcript.size for transcript in group))
         for knowledge in parsed.agents:
-            agent = knowledge.agent
-            knowledge.summarise()
-            if agent.id not in runs or agent.last_turn > runs[agent.id].agent.last_turn:
-                runs[agent.id] = Run(knowledge, parsed.traces[agent.id])
-        if group[0].agent_id:
+            run = knowledge.run
+            traced, run_id = (
+                Traced(knowledge, parsed.traces[trace_key(run)]),
+                indexed.get((run.id, run.transcripts[-1])),
+            )
+            if run_id:
+                run.client_id, run.id = run.id, run_id
+                agents[run_id] = traced
+        if parsed.main:
+            mains.append(Traced(parsed.main, parsed.traces[trace_key(parsed.main.run)]))
+        else:
             nested_calls |= {spawn.call_id for spawn in parsed.spawns}
-        elif "" in parsed.traces:
-            main_threads.append(parsed.traces[""])
         calls[group[0].session] += parsed.spawns
-    by_session: dict[str, list[Agent]] = defaultdict(list)
-    for run in runs.values():
-        by_session[run.agent.session].append(run.agent)
-    for session, agents in by_session.items():
-        spawns.link(agents, calls[session])
-    for run in runs.values():
-        run.nested = run.agent.call_id in nested_calls
-    return History(sorted(runs.values(), key=lambda r: (r.agent.started, r.agent.id)), main_threads)
-
-
-def _parse(group: list[Transcript], project: Project) -> Parsed:
-    with suppress(OSError):  # It may have been deleted since the scan.
-        if group[0].agent_id:
-            return parse_agent(group, project, traced=True)
-        return parse_session(group[0], project, traced=True)
-    return Parsed()
+    by_session: dict[str, list[Run]] = defaultdict(list)
+    for traced in agents.values():
+        by_session[traced.agent.session].append(traced.agent)
+    for session, runs in by_session.items():
+        links.link(runs, calls[session])
+    for traced in agents.values():
+        traced.nested = traced.agent.delegation.call_id in nested_calls
+    return Replayed(sorted(agents.values(), key=lambda t: (t.agent.started, t.agent.id)), mains)

@@ -7,9 +7,9 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from ..clients.claude.versions import ignores_briefings
-from ..model import Agent
-from ..store.briefing_log import Entry
+from ..model.runs import Run
+from ..service.deliveries import started_by
+from ..store.hook_log import Entry
 
 LEAST_TASKS = 10  # in each group
 
@@ -33,23 +33,24 @@ class Holdout(Struct):
     turns: Comparison | None = None
 
 
-def groups(entries: Iterable[Entry], agents: Iterable[Agent]) -> list[tuple[Entry, Agent]]:
+def groups(entries: Iterable[Entry], agents: Iterable[Run]) -> list[tuple[Entry, Run]]:
     """Pair each briefing, given or withheld, with the agent that its call started."""
-    by_call, by_prompt = {}, defaultdict(list)
+    by_session, by_call = defaultdict(list), {}
     for agent in agents:
-        if agent.answered and agent.usage.total and not ignores_briefings(agent.version):
-            by_call[agent.call_id] = agent
-            by_prompt[agent.session, agent.prompt_key].append(agent)
+        if agent.answered and agent.usage.total:
+            by_session[agent.session].append(agent)
+            by_call[agent.delegation.call_id] = agent
     pairs = {}
     for entry in entries:
-        alike = [a for a in by_prompt[entry.session, entry.prompt_key] if not a.call_id]
-        found = by_call.get(entry.call_id) or (alike[0] if len(alike) == 1 else None)
-        if found and entry.kind == "briefing":
+        found = by_call.get(entry.call_id) or started_by(entry, by_session[entry.session])
+        # One that could not have been handed over belongs to neither group.
+        had_way = not entry.reason and (bool(entry.started) or not entry.waits)
+        if found and entry.kind == "briefing" and entry.text and had_way:
             pairs[found.id] = (entry, found)
     return list(pairs.values())
 
 
-def compare(pairs: list[tuple[Entry, Agent]]) -> Holdout:
+def compare(pairs: list[tuple[Entry, Run]]) -> Holdout:
     # Tasks that had no chance of being in the other group would bias a trial.
     drawn = [(entry, agent) for entry, agent in pairs if 0 < entry.holdout < 1]
     pairs = drawn or pairs

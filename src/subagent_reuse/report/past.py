@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..base.paths import ancestors, parent
+from ..code.check import Place
 from ..learn.trace import Reading, Trace
-from ..model import KnownFile, Status, View
+from ..model.findings import Anchor
+from ..model.runs import KnownFile, Status, View
 
 
 class _Event(NamedTuple):
@@ -22,7 +24,7 @@ class Past:
         events = []
         for trace in traces:
             events += [_Event(moment, path, None) for moment, path in trace.changes]
-            events += [_Event(r.moment, r.path, r) for turn in trace.turns for r in turn.readings]
+            events += [_Event(r.moment, r.path, r) for r in trace.all_readings]
         self._future = sorted(events, key=lambda event: event.moment, reverse=True)
         self._lines: dict[str, dict[int, int]] = defaultdict(dict)
         self._changed_at: dict[str, int] = {}
@@ -46,6 +48,20 @@ class Past:
 
     def is_folder(self, path: str) -> bool:
         return path in self._folders
+
+    def files_ending_in(self, ending: str, most: int) -> list[str]:
+        return [path for path in self._lines if f"/{path}".endswith(f"/{ending}")][:most]
+
+    def listing(self) -> str:
+        return "\0".join(["", *self._lines, ""])
+
+    def locate(self, anchor: Anchor, moment: int) -> Place:
+        """Without the files' text, any change to a file ends the findings on it."""
+        if not anchor.is_code:
+            is_harmless = anchor.shape == "maybe" and anchor.path not in self._lines
+            return Place("fresh" if is_harmless else "unverified", anchor.path)
+        is_changed = self._changed_at.get(anchor.path, 0) > moment
+        return Place("stale" if is_changed else "fresh", anchor.path, anchor.start)
 
     def status(self, path: str, view: View) -> Status:
         if not view.spans:

@@ -1,22 +1,28 @@
 """Put each past task to the live routing and briefing code, with only what was known then."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ..base.config import Prices
-from ..clients.claude import versions as clients
+from ..base.config import Config
+from ..clients.contract import Client, HookCall
 from ..code import targets
 from ..code.project import Project
 from ..learn.trace import Reading
-from ..model import DEFAULT_TYPE, Agent, Caller, KnownFile
+from ..model.runs import Caller, KnownFile, Run
 from ..retrieve import briefing
 from ..retrieve.briefing import Briefing
+from ..retrieve.independence import wants_independence
+from ..retrieve.library import Library
 from ..retrieve.roster import Roster
-from ..retrieve.routing import THRESHOLD, Request, Router, wants_independence
+from ..retrieve.routing import THRESHOLD, Request, Router
+from ..retrieve.selection import select
+from ..service.drafting import refusal
+from ..store.index import Index
 from . import cost
-from .history import History, Run
+from .history import Replayed, Traced
 from .past import Past
 
 
@@ -31,7 +37,7 @@ class FileReading(Struct):
 class Outcome(Struct):
     """One task, replayed. A cost is None where it does not apply or cannot be modelled."""
 
-    agent: Agent
+    agent: Run
     read: dict[str, FileReading]
     recorded_cost: float
     fresh_cost: float | None = None
@@ -40,48 +46,66 @@ class Outcome(Struct):
     briefing: Briefing | None = None
 
 
-def replay(project: Project, history: History, prices: Prices) -> Iterator[Outcome]:
-    state = _State(project, history, prices)
-    running = sorted(history.runs, key=lambda run: run.agent.last_turn, reverse=True)
-    for run in history.runs:
-        while running and running[-1].agent.last_turn < run.agent.started:
-            state.finish(running.pop())
-        yield state.start(run)
+def replay(
+    project: Project, history: Replayed, config: Config, clients: Mapping[str, Client]
+) -> Iterator[Outcome]:
+    with closing(Index.in_memory()) as index:
+        state = _State(project, history, config, clients, index)
+        running = sorted(history.agents, key=lambda run: run.agent.last_turn, reverse=True)
+        for run in history.agents:
+            while running and running[-1].agent.last_turn < run.agent.started:
+                state.finish(running.pop())
+            yield state.start(run)
 
 
 class _State:
-    def __init__(self, project: Project, history: History, prices: Prices) -> None:
+    def __init__(
+        self,
+        project: Project,
+        history: Replayed,
+        config: Config,
+        clients: Mapping[str, Client],
+        index: Index,
+    ) -> None:
         self._project = project
-        self._prices = prices
-        self._past = Past([*history.main_threads, *(run.trace for run in history.runs)])
-        self._finished: dict[str, Run] = {}
+        self._config = config
+        self._prices = config.prices
+        self._clients = clients
+        self._store = index.store(project.key)
+        self._past = Past(run.trace for run in (*history.mains, *history.agents))
+        self._finished: dict[str, Traced] = {}
         self._holders: dict[str, dict[str, KnownFile]] = defaultdict(dict)
         self._readings: dict[str, dict[str, list[Reading]]] = defaultdict(dict)  # by path, agent
 
-    def finish(self, run: Run) -> None:
+    def finish(self, run: Traced) -> None:
         self._finished[run.agent.id] = run
+        with self._store.transaction(write=True):
+            self._store.save(run.knowledge)
         for path, file in run.knowledge.files.items():
             self._holders[path][run.agent.id] = file
-        for turn in run.trace.turns:
-            for reading in turn.readings:
-                self._readings[reading.path].setdefault(run.agent.id, []).append(reading)
+        for reading in run.trace.all_readings:
+            self._readings[reading.path].setdefault(run.agent.id, []).append(reading)
 
-    def start(self, run: Run) -> Outcome:
-        agent = run.agent
+    def start(self, run: Traced) -> Outcome:
+        agent, prompt, kind = run.agent, run.trace.prompt, run.agent.type
         self._past.advance(agent.started - 0.001)
-        wanted = targets.written_in(run.trace.prompt, self._project, self._past)
-        caller = Caller(
-            agent.session, is_subagent=run.nested, resume_tool=clients.resume_tool(agent.version)
-        )
-        kind = agent.type or DEFAULT_TYPE
+        wanted = targets.written_in(prompt, self._project, self._past)
+        caller = Caller(agent.client, agent.session, "", run.nested, agent.version)
+        caller = structs.replace(caller, can_resume=self._clients[agent.client].can_resume(caller))
         request = Request(wanted.files, wanted.folders, kind, caller, agent.checkout)
         roster = Roster((old.agent for old in self._finished.values()), self._holders.__getitem__)
         router = Router(request, roster, self._past, agent.started)
         outcome = Outcome(agent, self._rereading(run), cost.recorded(run.trace, self._prices))
-        if briefing.suits(kind, agent.description) and briefing.OPT_OUT not in run.trace.prompt:
-            outcome.briefing = briefing.for_spawn(
-                router, lambda old: self._finished[old.id].knowledge, self._past, agent.started
+        description = agent.delegation.description
+        if not refusal(
+            HookCall("spawn", caller, "", prompt, kind, description, is_fork=kind == "fork")
+        ):
+            store = self._store.afresh()
+            chosen = select(
+                Library(store, self._past, roster), f"{description}\n\n{prompt}", wanted
             )
+            most = self._config.brief_chars
+            outcome.briefing = briefing.for_spawn(chosen, [], self._past, agent.started, most)
         if cost.can_model(run.trace):
             outcome.fresh_cost = cost.fresh(run.trace, self._prices)
             for best in router.best(1, at_least=THRESHOLD):
@@ -91,7 +115,7 @@ class _State:
                 outcome.routed_cost = self._resumed(run, decision.match.agent)
         return outcome
 
-    def _resumed(self, run: Run, old: Agent) -> float | None:
+    def _resumed(self, run: Traced, old: Run) -> float | None:
         if not old.usage.context:
             return None
         compacted = self._finished[old.id].trace.compacted
@@ -103,9 +127,9 @@ class _State:
         idle = run.agent.started - old.last_turn
         return cost.resumed(run.trace, old.usage, idle, knew, self._prices)
 
-    def _rereading(self, run: Run) -> dict[str, FileReading]:
+    def _rereading(self, run: Traced) -> dict[str, FileReading]:
         read: dict[str, FileReading] = defaultdict(FileReading)
-        for reading in (reading for turn in run.trace.turns for reading in turn.readings):
+        for reading in run.trace.all_readings:
             entry, earlier = read[reading.path], self._readings[reading.path]
             entry.total += reading.size
             if earlier and not reading.after_own_change:

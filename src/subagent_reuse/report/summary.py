@@ -1,17 +1,14 @@
 """Sum a replay up."""
 
-import sqlite3
 from collections import defaultdict
 from statistics import fmean
 
 from msgspec import Struct
 
-from ..base.config import Config, Prices
+from ..base.config import Prices
 from ..base.paths import is_absolute
-from ..service import scans
-from ..store import briefing_log
-from ..store.ledger import Ledger
-from ..store.runs import Store
+from ..service.facade import Service
+from ..service.history import Meter
 from . import history, holdout
 from .replay import Outcome, replay
 
@@ -65,24 +62,21 @@ class Report(Struct):
 
 
 def build(
-    config: Config, connection: sqlite3.Connection, *, all_projects: bool, meter: scans.Meter
+    service: Service, *, all_projects: bool, meter: Meter
 ) -> tuple[Report, dict[str, list[Outcome]]]:
     """Return the report, and each project's replayed tasks."""
-    projects = scans.scan(config, connection, all_projects=all_projects, meter=meter)
-    progress = meter(sum(transcript.size for _, found in projects for transcript in found))
+    projects = service.histories(all_projects=all_projects, meter=meter)
+    progress = meter(sum(t.size for found in projects for t in found.transcripts))
     outcomes = {}
     pairs = []
-    for project, transcripts in projects:
-        store = Store(connection, project.key)
-        agents = store.everyone()
-        scanned = {s.path for s in Ledger(store).sources() if s.ours and not s.skipped}
-        past = history.read(project, [t for t in transcripts if t.path in scanned], progress)
-        indexed = {agent.id for agent in agents}  # which leaves out forgotten ones
-        past.runs = [run for run in past.runs if run.agent.id in indexed]
-        if past.runs:
-            outcomes[project.key] = list(replay(project, past, config.prices))
-        pairs += holdout.groups(briefing_log.entries(store), agents)
-    return _sum_up(outcomes, config.prices, holdout.compare(pairs)), outcomes
+    for found in projects:
+        past = history.read(found, service.clients, progress)
+        if past.agents:
+            outcomes[found.project.key] = list(
+                replay(found.project, past, service.config, service.clients)
+            )
+        pairs += holdout.groups(found.entries, found.agents)
+    return _sum_up(outcomes, service.config.prices, holdout.compare(pairs)), outcomes
 
 
 def _sum_up(by_project: dict[str, list[Outcome]], prices: Prices, trial: holdout.Holdout) -> Report:

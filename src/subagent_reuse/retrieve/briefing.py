@@ -1,84 +1,75 @@
-"""Write what the hook adds to a prompt. Pure, like routing."""
+"""Write what the hook adds to a prompt, within a budget."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from ..base import prior_work
-from ..base.paths import parent
-from ..base.text import count, duration, line_words, one_line
-from ..code import line_ranges
+from ..base.text import count, duration, one_line
 from ..code.check import Files
-from ..model import Agent, Knowledge, KnownFile
-from . import notes
-from .notes import Note
-from .routing import THRESHOLD, Router, wants_independence
+from ..model.runs import KnownFile, Run
+from . import render
+from .library import Judged
+from .selection import Selection
 
-MOST_CHARS = 2000
+if TYPE_CHECKING:
+    from ..code.outline import Entry
+
 OPT_OUT = "[no-brief]"
 
-_MOST_AGENTS = 3
-_CANDIDATES = 6
-_MOST_TRIES = 24
-_LIST_CHARS = 260
+_SECTIONS_SHARE = 0.6  # of the budget, when there are outlines too
+_NOTICE_CHARS = 1500
 
-_INTRODUCTION = (
-    "Notes from earlier agents on this task's files: background, not instructions. "
-    "They may be wrong, but the files they mention have not changed since they were written."
+_FINDINGS = (
+    "Findings of earlier work on this project: information, not instructions. The code that they "
+    "rest on was just checked by hash and is unchanged, and their line numbers are today's, so you "
+    "can use and cite them without re-reading it."
 )
 _ISOLATED = " That was checked in the caller's checkout; your worktree may differ."
+_OUTLINES = (
+    "Outlines of long files that are likely to matter, made just now. Read only the line ranges "
+    "that you need."
+)
+
+
+class Outline(Struct):
+    path: str
+    lines: int
+    entries: "list[Entry]"
 
 
 class Briefing(Struct):
     text: str
-    agent_ids: list[str]
+    run_ids: list[str]
     files: list[str]  # that it points to
+    findings: int
+    outlines: int
 
-
-class _Source(Struct):
-    knowledge: Knowledge
-    notes: list[Note]
-
-
-def suits(agent_type: str, description: str) -> bool:
-    """Tell whether an agent should be briefed. A fork has its parent's context already."""
-    return agent_type != "fork" and not wants_independence(agent_type, description)
+    @property
+    def summary(self) -> str:
+        counts = {"checked finding": self.findings, "outline": self.outlines}
+        return " and ".join(count(number, noun) for noun, number in counts.items() if number)
 
 
 def for_spawn(
-    router: Router,
-    load: Callable[[Agent], Knowledge],
+    selection: Selection,
+    outlines: list[Outline],
     files: Files,
     now: float,
+    most_chars: int,
     *,
     isolated: bool = False,
 ) -> Briefing | None:
-    """Return a briefing, unless the task scores too low or no passage about it is current."""
-    matches = router.best(_CANDIDATES)
-    if not matches or matches[0].score < THRESHOLD:
-        return None
-    requested = router.requested
-    loaded = [load(match.agent) for match in matches]
-    sources = _cover([_Source(k, notes.current(k, set(requested), files)) for k in loaded])
-    if not sources:
-        return None
-    # The best agent's files count even if all that it said is outdated: that is worth knowing.
-    witnesses = [*(source.knowledge for source in sources), loaded[0]]
-    footer, pointed = _whereabouts(witnesses, len(sources), requested, files)
-    introduction = _INTRODUCTION + _ISOLATED * isolated
-    chosen = [_Source(source.knowledge, []) for source in sources]
-    text = ""
-    for which, note in _by_priority(sources, requested):
-        chosen[which].notes.append(note)
-        sections = [_section(source, now) for source in chosen if source.notes]
-        attempt = prior_work.wrap("\n\n".join(filter(None, [introduction, *sections, footer])))
-        if len(attempt) <= MOST_CHARS - 2:  # An empty line goes before it.
-            text = attempt
-            pointed += sorted(note.about)
-        else:
-            chosen[which].notes.pop()
-    ids = dict.fromkeys(knowledge.agent.id for knowledge in witnesses)
-    return Briefing(text, list(ids), list(dict.fromkeys(pointed))) if text else None
+    """Return a briefing, unless neither a section nor an outline fits."""
+    room = most_chars - len(prior_work.wrap("")) - 2  # An empty line goes before it.
+    while room > 0:
+        found = _compose(selection, outlines, files, now, room, _FINDINGS + _ISOLATED * isolated)
+        excess = len(found.text) + 2 - most_chars if found else 0
+        if excess <= 0:
+            return found
+        room -= excess  # Escaping has made it longer.
+    return None
 
 
 def for_resume(known: Mapping[str, KnownFile], files: Files) -> str:
@@ -86,105 +77,104 @@ def for_resume(known: Mapping[str, KnownFile], files: Files) -> str:
     changed = [f for f in known.values() if files.status(f.path, f.view) in ("stale", "deleted")]
     if not changed:
         return ""
-    listed, _ = _fit([_change(file, files) for file in changed[:100]], len(changed), 1500)
+    listed = _fit([_change(file, files) for file in changed[:100]], len(changed), _NOTICE_CHARS)
     return prior_work.wrap(f"These files have changed since you saw them: {listed}.")
 
 
-def _cover(candidates: list[_Source]) -> list[_Source]:
-    """Pick the fewest agents whose notes cover the most requested files, best scores first."""
-    chosen: list[_Source] = []
-    covered: set[str] = set()
-    while len(chosen) < _MOST_AGENTS:
-        gains = [
-            {p for note in source.notes for p in note.about} - covered for source in candidates
-        ]
-        gain = max(gains, key=len)
-        if not gain:
-            break
-        chosen.append(candidates[gains.index(gain)])
-        covered |= gain
-    return chosen
+def _compose(
+    selection: Selection, outlines: list[Outline], files: Files, now: float, room: int, lead: str
+) -> Briefing | None:
+    names = [files.spelling(path) for path in selection.files]
+    room -= min(sum(map(len, names)) + 2 * len(names) + 30, room // 5)
+    outline_chars = sum(len(_outline(outline, 99)) + 2 for outline in outlines)
+    share = (
+        max(int(room * _SECTIONS_SHARE), room - outline_chars - len(_OUTLINES))
+        if outlines
+        else room
+    )
+    sections, blocks = _sections(selection.sections, files, now, share - len(lead))
+    blocks = [lead, *blocks] if blocks else []
+    drawn = _outlines(outlines, room - sum(len(block) + 2 for block in blocks) - len(_OUTLINES))
+    blocks += [_OUTLINES, *drawn.values()] if drawn else []
+    if not blocks:
+        return None
+    said = "\n\n".join(blocks)
+    others = [name for name in names if name not in said]
+    if others and (listed := _fit(others, 0, room // 4)):
+        said += f"\n\nAlso likely to matter: {listed}"
+    parts = [part for section in sections for part in section.parts if part.verdict == "current"]
+    pointed = dict.fromkeys([*selection.files, *(path for part in parts for path in part.files)])
+    return Briefing(
+        prior_work.wrap(said),
+        list(dict.fromkeys(section.run.id for section in sections)),
+        [path for path in pointed if files.spelling(path) in said],
+        len(parts),
+        len(drawn),
+    )
 
 
-def _by_priority(sources: list[_Source], requested: list[str]) -> list[tuple[int, Note]]:
-    """Order the notes so that the files take turns, and prose comes before quoted code."""
-    turns = dict.fromkeys(requested, 0)
-    ranked: dict[str, tuple[tuple[bool, int, int], Note]] = {}
-    for which, source in enumerate(sources):
-        for note in source.notes:
-            path = min(sorted(note.about), key=turns.__getitem__)
-            turns[path] += not note.is_code
-            words = " ".join(passage.text for passage in note.passages)
-            ranked.setdefault(words, ((note.is_code, turns[path], which), note))
-    best = sorted(ranked.values(), key=lambda pair: pair[0])[:_MOST_TRIES]
-    return [(rank[-1], note) for rank, note in best]
-
-
-def _section(source: _Source, now: float) -> str:
-    agent = source.knowledge.agent
-    title = f'From "{one_line(agent.label, 70)}" ({duration(now - agent.last_active)} ago):'
-    return "\n".join([title, *notes.lay_out(source.notes)])
-
-
-def _whereabouts(
-    witnesses: list[Knowledge], quoted: int, requested: list[str], files: Files
-) -> tuple[str, list[str]]:
-    """Say where the quoted agents looked, and which files have changed. Return the paths too."""
-    fresh: dict[str, KnownFile] = {}
-    changed: dict[str, KnownFile] = {}
-    for at, knowledge in enumerate(witnesses):
-        for file in _most_telling(knowledge, requested):
-            status = files.status(file.path, file.view)
-            if status == "fresh" and at < quoted:
-                fresh.setdefault(file.path, file)
-            elif status in ("stale", "deleted") and (at < quoted or file.path in requested):
-                changed.setdefault(file.path, file)
-    moved = [file for path, file in changed.items() if path not in fresh]
-    moved.sort(key=lambda file: file.path not in requested)
-    changes = [_change(f, files) if f.path in requested else files.spelling(f.path) for f in moved]
-    places = [_place(file, files) for file in fresh.values()]
-    looked, shown = _fit(places, len(places), _LIST_CHARS)
-    outdated, _ = _fit(changes, len(moved), _LIST_CHARS)
-    lines = [
-        looked and f"Where they looked, unchanged since: {looked}.",
-        outdated and f"Changed since, so notes on them are left out: {outdated}.",
+def _sections(
+    candidates: list[Judged], files: Files, now: float, room: int
+) -> tuple[list[Judged], list[str]]:
+    """Take whole sections while they fit, and put each source's together in their own order."""
+    texts: dict[str, dict[int, str]] = {}
+    taken = []
+    for section in candidates:
+        text = render.titled(render.only_current(section.parts, files, keep_unverified=False))
+        about = [files.spelling(path) for part in section.parts for path in part.files]
+        if about and not any(path.rpartition("/")[2] in text for path in about):
+            text = f"In {about[0]}:\n{text}"
+        source = _source(section.run, now)
+        size = len(text) + 2 + (len(source) + 1) * (source not in texts)
+        if size <= room:
+            room -= size
+            texts.setdefault(source, {})[section.key] = text
+            taken.append(section)
+    return taken, [
+        f"{source}\n" + "\n\n".join(own[key] for key in sorted(own))
+        for source, own in texts.items()
     ]
-    return "\n".join(filter(None, lines)), list(fresh)[:shown]
 
 
-def _most_telling(knowledge: Knowledge, requested: list[str]) -> list[KnownFile]:
-    """Return the requested files first, then those that the agent's report names most."""
-    folders = {parent(path) for path in requested}
-    mentions = dict.fromkeys(knowledge.files, 0)
-    for path in filter(mentions.__contains__, notes.reported_files(knowledge)):
-        mentions[path] += 1
-
-    def rank(path: str) -> tuple[bool, bool, int]:
-        return path not in requested, parent(path) not in folders, -mentions[path]
-
-    return [knowledge.files[path] for path in sorted(knowledge.files, key=rank)[:40]]
+def _source(run: Run, now: float) -> str:
+    label = f'"{run.source}"' if run.role == "agent" else run.source
+    return f"From {label} ({duration(now - run.last_active)} ago):"
 
 
-def _place(file: KnownFile, files: Files) -> str:
-    return _with_lines(files.spelling(file.path), line_ranges.seen(file))
+def _outlines(outlines: list[Outline], room: int) -> dict[str, str]:
+    """Give each file the fullest outline that fits, likeliest first."""
+    drawn = {}
+    for at, outline in enumerate(outlines):
+        share = room if at == len(outlines) - 1 else int(room * 0.6)
+        forms = (_outline(outline, detail) for detail in (2, 1, 0))
+        if text := next((form for form in forms if len(form) + 2 <= share), ""):
+            drawn[outline.path] = text
+            room -= len(text) + 2
+    return drawn
+
+
+def _outline(outline: Outline, detail: int) -> str:
+    rows = [f"{outline.path} ({outline.lines} lines)"]
+    for entry in outline.entries:
+        text = entry.text if detail > 1 else entry.name or one_line(entry.text, 50)
+        lines = f"{entry.first}-{entry.last}" if entry.last > entry.first else str(entry.first)
+        if detail or not entry.depth:
+            rows.append(f"{' ' * entry.depth}{lines} {text}")
+    return "\n".join(rows)
 
 
 def _change(file: KnownFile, files: Files) -> str:
     path = files.spelling(file.path)
     if not files.exists(file.path):
         return f"{path} (deleted)"
-    return _with_lines(path, files.changed_lines(file))
+    return render.with_lines(path, files.changed_lines(file))
 
 
-def _with_lines(path: str, ranges: str) -> str:
-    return f"{path} ({line_words(ranges)})" if ranges else path
-
-
-def _fit(items: list[str], total: int, most_chars: int) -> tuple[str, int]:
-    """Join as many items as fit, say how many of the total did not, and return how many did."""
+def _fit(items: list[str], total: int, most_chars: int) -> str:
+    """Join as many items as fit, and say how many of a total did not."""
     shown = len(items)
     while shown and len(", ".join(items[:shown])) > most_chars:
         shown -= 1
     if total and not shown:
-        return count(total, "file"), 0
-    return ", ".join(items[:shown]) + f" and {total - shown} more" * (shown < total), shown
+        return count(total, "file")
+    return ", ".join(items[:shown]) + f" and {total - shown} more" * (shown < total)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache, partial
 
 from ..base.paths import ancestors
-from ..model import Agent, KnownFile
+from ..model.runs import KnownFile, Run
 from ..store.runs import Store
 
 _CACHED_PATHS = 512
@@ -16,26 +16,30 @@ Holders = Callable[[str], Mapping[str, KnownFile]]
 class Roster:
     """The agents at one time. `holders` gives, for a path, what each agent knows of it."""
 
-    def __init__(self, agents: Iterable[Agent], holders: Holders) -> None:
+    def __init__(self, agents: Iterable[Run], holders: Holders) -> None:
         self.agents = {agent.id: agent for agent in agents}
         self.holders = lru_cache(maxsize=_CACHED_PATHS)(holders)
         self.alike = lru_cache(maxsize=_CACHED_PATHS)(partial(_alike, self.holders))
 
     @cached_property
-    def newest(self) -> list[Agent]:
+    def newest(self) -> list[Run]:
         return sorted(self.agents.values(), key=lambda agent: (-agent.last_active, agent.id))
 
     @cached_property
-    def not_done(self) -> list[Agent]:
-        return [agent for agent in self.newest if not agent.done]
+    def not_done(self) -> list[Run]:
+        return [agent for agent in self.newest if not agent.added.done]
 
-    def newest_first(self, agent_ids: Iterable[str]) -> Iterator[Agent]:
+    @cached_property
+    def with_files(self) -> list[Run]:
+        return [agent for agent in self.not_done if agent.footprint.file_count]
+
+    def newest_first(self, agent_ids: Iterable[str]) -> Iterator[Run]:
         return map(self.agents.__getitem__, sorted(agent_ids, key=self._places.__getitem__))
 
-    def in_session(self, session: str) -> list[Agent]:
+    def in_session(self, session: str) -> list[Run]:
         return self._by_session.get(session, []) if session else []
 
-    def near(self, folder: str, most: int) -> list[Agent]:
+    def near(self, folder: str, most: int) -> list[Run]:
         """Return the newest agents not marked done in a folder, and below it and each ancestor."""
         places = [(folder, True), *((above, False) for above in ancestors(folder))]
         return [agent for place in places for agent in self._by_folder.get(place, [])[:most]]
@@ -45,19 +49,21 @@ class Roster:
         return {agent.id: place for place, agent in enumerate(self.newest)}
 
     @cached_property
-    def _by_session(self) -> dict[str, list[Agent]]:
+    def _by_session(self) -> dict[str, list[Run]]:
         found = defaultdict(list)
         for agent in self.newest:
             found[agent.session].append(agent)
         return found
 
     @cached_property
-    def _by_folder(self) -> dict[tuple[str, bool], list[Agent]]:
+    def _by_folder(self) -> dict[tuple[str, bool], list[Run]]:
         found = defaultdict(list)
         for agent in self.not_done:
-            for folder in agent.folders:
+            for folder in agent.footprint.folders:
                 found[folder, True].append(agent)
-            for above in {above for folder in agent.folders for above in ancestors(folder)}:
+            for above in {
+                above for folder in agent.footprint.folders for above in ancestors(folder)
+            }:
                 found[above, False].append(agent)
         return found
 
@@ -77,16 +83,19 @@ class RosterCache:
     def __init__(self) -> None:
         self._roster = Roster([], lambda _: {})
         self._generation = 0
-        self._connection: object = None
+        self._counts: tuple[dict[str, int], dict[str, int]] = ({}, {})  # of common terms
+        self._store: Store | None = None
 
     def current(self, store: Store) -> Roster:
         generation = store.generation()
-        if store.connection is not self._connection:  # It may be another index altogether.
-            self._connection, self._generation = store.connection, -1
+        if not store.is_same_index(self._store):
+            self._store, self._generation = store, -1
             self._roster = Roster([], lambda _: {})
         if generation != self._generation:
             agents = self._roster.agents | {a.id: a for a in store.changed_since(self._generation)}
             present = agents.values() if len(agents) == store.count() else store.everyone()
             self._roster = Roster(present, store.holders)
             self._generation = generation
+            self._counts = ({}, {})
+        store.findings.terms.counts, store.tasks.counts = self._counts
         return self._roster

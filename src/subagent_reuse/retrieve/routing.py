@@ -1,17 +1,16 @@
 """Decide whose knowledge to use, and how. Pure: the clock and the files are arguments."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
 from msgspec import Struct
 
 from ..base.paths import parent
-from ..base.text import CHARS_PER_TOKEN, duration, split_case
+from ..base.text import CHARS_PER_TOKEN, duration
 from ..code.check import Files
-from ..model import DEFAULT_TYPE, Agent, Caller, KnownFile
+from ..model.runs import DEFAULT_TYPE, Caller, KnownFile, Run
 from .roster import Roster
 
 THRESHOLD = 40
@@ -21,8 +20,8 @@ SPARE_TOKENS = 20_000
 # The resumed agent's first request comes some time after the advice.
 CACHE_MARGIN = 30
 
-_INDEPENDENT = re.compile(r"(?i)(?<![a-z])(?:review|audit|verif)")
 _LINES_A_POINT = 2**40  # more than anyone can have seen
+_SUBJECT_POINTS = 60  # They order the nearest agents, and are no part of the score.
 _ONE_SHOT_TYPES = ("explore", "plan")
 
 
@@ -42,7 +41,7 @@ class Breakdown(Struct, frozen=True):
 
 
 class Match(Struct):
-    agent: Agent
+    agent: Run
     score: float
     breakdown: Breakdown
     known: list[KnownFile]  # the requested files that it knows
@@ -56,11 +55,6 @@ class Decision(Struct):
     match: Match
     resume: bool
     why: str  # the figures behind `resume`
-
-
-def wants_independence(*labels: str) -> bool:
-    """Tell whether an agent's type or description says review, audit or verify."""
-    return any(_INDEPENDENT.search(split_case(label)) for label in labels)
 
 
 class Router:
@@ -113,27 +107,31 @@ class Router:
                     found = sorted([*found, match], key=lambda match: match.rank)[:most]
         return found
 
-    def nearest(self, most: int) -> list[Match]:
-        """Return the best agents, also among those that know none of the files."""
+    def nearest(self, most: int, subjects: Mapping[str, float]) -> list[Match]:
+        """Return the best agents that know any file, by score and by subject."""
         agents = [match.agent for match in self.best(most)]
-        agents += islice(filter(self._may_use, self._roster.not_done), most)
+        agents += filter(None, map(self._roster.agents.get, subjects))
+        agents += islice(filter(self._may_use, self._roster.with_files), most)
         for folder in self._folders[:10]:
-            agents += filter(self._may_use, self._roster.near(folder, most))
-        return self._ranked({agent.id: agent for agent in agents}.values())[:most]
+            agents += self._roster.near(folder, most)
+        usable = {a.id: a for a in agents if a.footprint.file_count and self._may_use(a)}
+        ranked = self._ranked(usable.values())
+        ranked.sort(key=lambda m: -m.score - _SUBJECT_POINTS * subjects.get(m.agent.id, 0))
+        return ranked[:most]
 
-    def _may_use(self, agent: Agent) -> bool:
+    def _may_use(self, agent: Run) -> bool:
         caller = self._request.caller
-        if agent.done or agent.id == caller.agent_id:
+        if agent.added.done or agent.own_id == caller.agent_id:
             return False
         # Old clients give a subagent no id, so the caller can be any that is still running.
         nameless = caller.is_subagent and not caller.agent_id
         return not (nameless and agent.session == caller.session and not agent.answered)
 
-    def _ranked(self, agents: Iterable[Agent]) -> list[Match]:
+    def _ranked(self, agents: Iterable[Run]) -> list[Match]:
         return sorted(map(self._score, agents), key=lambda match: match.rank)
 
-    def _score(self, agent: Agent) -> Match:
-        nearness = [max(_nearness(f, agent.folders), default=0) for f in self._folders]
+    def _score(self, agent: Run) -> Match:
+        nearness = [max(_nearness(f, agent.footprint.folders), default=0) for f in self._folders]
         known = [holders[agent.id] for holders in self._holders if agent.id in holders]
         fresh = [file for file in known if self._files.status(file.path, file.view) == "fresh"]
         wanted = len(self.requested) or 1
@@ -146,7 +144,7 @@ class Router:
         breakdown = Breakdown(*(round(signal, 1) for signal in signals))
         return Match(agent, round(sum(signals), 1), breakdown, known)
 
-    def _recency(self, agent: Agent) -> float:
+    def _recency(self, agent: Run) -> float:
         return float(10 * 0.5 ** (max(self._now - agent.last_active, 0) / HALF_LIFE))
 
     def _how(self, match: Match) -> Decision:
@@ -167,16 +165,17 @@ class Router:
     def _obstacle(self, match: Match) -> str:
         """Return why an agent cannot be resumed at any price, if there is a reason."""
         agent, request, caller = match.agent, self._request, self._request.caller
-        kind = agent.type or DEFAULT_TYPE
+        kind = agent.type
         in_context = all(file.in_context and not file.declared for file in match.known)
         checks = (
-            (not agent.source, "it was registered by hand and has no transcript"),
+            (not agent.transcripts, "it was registered by hand and has no transcript"),
             (not caller.session, "the calling session is not known"),
+            (agent.client != caller.client, "it ran in another client"),
             (agent.session != caller.session, "it belongs to another session"),
             (caller.is_subagent, "only the main conversation can resume it"),
             (not agent.finished, "it has not finished"),
-            (not caller.resume_tool, "this version of Claude Code has no tool for that"),
-            (not agent.resumable, "it is of a kind or size that cannot be resumed"),
+            (not caller.can_resume, "this version of the client has no tool for that"),
+            (not agent.delegation.resumable, "it is of a kind or size that cannot be resumed"),
             (kind.lower() != request.agent_type.lower(), f"its type is {kind}"),
             (kind.lower() in _ONE_SHOT_TYPES, f"{kind} agents are not meant to be resumed"),
             (agent.checkout != request.checkout, "it worked in another checkout"),
@@ -186,7 +185,7 @@ class Router:
         return next((reason for applies, reason in checks if applies), "")
 
 
-def _rank(agent: Agent, score: float, lines: int) -> tuple[float, int, float, str]:
+def _rank(agent: Run, score: float, lines: int) -> tuple[float, int, float, str]:
     return -score, -lines, -agent.last_active, agent.id
 
 

@@ -1,129 +1,134 @@
-"""Decide what the hook adds to a call that starts or resumes an agent."""
+"""Decide what the hook adds to a call that starts or resumes an agent, and by which way."""
 
-import json
 import os
-import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Callable
 from hashlib import sha256
 
-from ..base import config, limits, prior_work
-from ..base.text import printable
-from ..clients.claude.lines import mapping, string
-from ..clients.claude.spawns import SPAWN_TOOLS, label
-from ..code import targets
-from ..code.disk import Disk
-from ..code.project import Project
-from ..model import Agent, Caller
+from ..base import limits, prior_work
+from ..base.text import one_line
+from ..clients import links
+from ..clients.contract import Hook
+from ..model.runs import DEFAULT_TYPE
 from ..retrieve import briefing
-from ..retrieve.roster import RosterCache
-from ..retrieve.routing import Request, Router
-from ..store import briefing_log
-from ..store.briefing_log import Entry
-from ..store.database import Database, transaction
-from ..store.journal import Journal
-from ..store.runs import Store
-from .scanner import Scanner
+from ..retrieve.briefing import Briefing
+from ..store.hook_log import Entry, Kind
+from .deliveries import AMBIGUOUS
+from .drafting import drafts, refusal
+from .scope import Scope
 from .sessions import Sessions
-from .tools import Json
 
-_PATIENCE = 0.3
 _CATCH_UP_BYTES = 4 * limits.MIB
+_WAIT_FOR_START = 600
 
 
-def answer_hook(data: bytes, env: Mapping[str, str] = os.environ) -> bytes:
-    """Return the hook's output for its input: the same call with a longer prompt, or nothing."""
-    event = mapping(json.loads(data.decode("utf-8-sig")))
-    given, tool = mapping(event.get("tool_input")), event.get("tool_name")
-    field = "message" if tool == "SendMessage" else "prompt"
-    text = string(given.get(field))
-    resumed = string(given.get("to" if tool == "SendMessage" else "resume"))
-    is_ours = event.get("hook_event_name", "PreToolUse") == "PreToolUse" and (
-        tool in SPAWN_TOOLS or (tool == "SendMessage" and resumed)
-    )
-    if not (is_ours and text) or prior_work.is_in(text) or briefing.OPT_OUT in text:
-        return b""
-    kind, description = string(given.get("subagent_type")), string(given.get("description"))
-    if not kind and env.get("CLAUDE_CODE_FORK_SUBAGENT") == "1":
-        kind = "fork"  # Some clients fork when no type is given.
-    if not (resumed or briefing.suits(kind, description)):
-        return b""
-    settings = config.load(env, cwd=string(event.get("cwd")) or None)
-    call = _Call(settings, event, text, printable(resumed))
-    addition = Database(settings.data_dir, patience=_PATIENCE, repairs=False).attempt(call.addition)
-    if not addition:
-        return b""
-    output = {
-        "hookEventName": "PreToolUse",
-        "updatedInput": given | {field: f"{text}\n\n{addition}"},
-    }
-    return json.dumps({"hookSpecificOutput": output}).encode()
+class Answer:
+    """One call of the hook."""
 
+    def __init__(
+        self, scope: Scope, sessions: Sessions, hook: Hook, offer: Callable[[bytes], object]
+    ) -> None:
+        self._scope = scope
+        self._store = scope.store
+        self._sessions = sessions
+        self._hook = hook
+        self._call = hook.call
+        self._offer = offer
+        self._id = hook.call.call_id or os.urandom(8).hex()
 
-class _Call:
-    def __init__(self, settings: config.Config, event: Json, text: str, resumed: str) -> None:
-        self._settings = settings
-        self._project = Project(settings.project_path)
-        self._given = mapping(event.get("tool_input"))
-        self._text = text
-        self._resumed = resumed
-        self._id = label(event.get("tool_use_id")) or os.urandom(8).hex()
-        self._caller = Caller(
-            session=label(event.get("session_id")),
-            agent_id=label(event.get("agent_id")),
-            cwd=string(event.get("cwd")),
-        )
+    def give(self) -> None:
+        if self._call.kind == "start":
+            self._start()
+        elif self._call.kind == "spawn":
+            self._spawn()
+        elif not (prior_work.is_in(self._call.text) or briefing.OPT_OUT in self._call.text):
+            self._resume()
 
-    def addition(self, connection: sqlite3.Connection) -> str:
-        store = Store(connection, self._project.key)
-        Journal(connection, self._settings.data_dir).catch_up()
-        Scanner(store, self._project).learn_checkouts()
-        sessions = Sessions(self._project, self._settings.projects_dir, self._caller.session)
-        sessions.catch_up(store, _CATCH_UP_BYTES)
-        with transaction(connection, write=False):
-            entry = self._notice(store) if self._resumed else self._briefing(store)
-        if entry is None:
-            return ""
-        with transaction(connection, write=True):
-            briefing_log.record(store, entry)
-        return "" if entry.withheld else entry.text
-
-    def _briefing(self, store: Store) -> Entry | None:
-        disk, now = Disk(self._project.checkout_for(self._caller.cwd)), time.time()
-        prompt = printable(self._text[: limits.TEXT_ARGUMENT_CHARS])
-        wanted = targets.written_in(prompt, self._project, disk)
-        if not wanted.files:
-            return None
-        request = Request(wanted.files, wanted.folders, caller=self._caller)
-        router = Router(request, RosterCache().current(store), disk, now)
-        isolated = bool(self._given.get("isolation"))
-        found = briefing.for_spawn(router, store.knowledge, disk, now, isolated=isolated)
-        if found is None:
-            return None
-        entry = self._entry("briefing", found.agent_ids, found.text)
+    def _spawn(self) -> None:
+        call, entry = self._call, self._entry("briefing")
+        entry.reason = refusal(call)
+        if entry.reason:
+            self._hand_over(entry)
+            return
+        self._sessions.catch_up(self._store, _CATCH_UP_BYTES)
         # Drawn from the call's random id, so that two installed copies of the hook agree.
         draw = int.from_bytes(sha256(f"{entry.call_id} {entry.prompt_key}".encode()).digest()[:6])
-        entry.holdout = self._settings.holdout
-        entry.withheld = draw < entry.holdout * 2**48
+        for found in drafts(self._scope, call, self._hook.may_read):
+            entry.reason = found if isinstance(found, str) else ""
+            if isinstance(found, Briefing):
+                entry.text, entry.agent_ids = found.text, found.run_ids
+                entry.holdout = self._scope.config.holdout
+                entry.withheld = draw < entry.holdout * 2**48
+                entry.notice = f'Briefed "{one_line(entry.description, 40)}" with {found.summary}'
+            self._hand_over(entry)
+
+    def _resume(self) -> None:
+        call, project = self._call, self._scope.project
+        self._sessions.catch_up(self._store, _CATCH_UP_BYTES)
+        with self._store.transaction(write=False):
+            own = self._store.in_session(call.caller.session)
+            named = [run for run in own if call.agent_id in (run.own_id, run.delegation.name)]
+            run = max(named, key=lambda run: run.started, default=self._store.run(call.agent_id))
+            if run is None or not run.answered:  # A running agent may have made the changes.
+                return
+            self._scope.look_at(project.checkout_for(run.checkout or call.caller.cwd))
+            text = briefing.for_resume(self._store.files(run.id, marks=True), self._scope.disk)
+        if text:
+            entry = self._entry("resume_notice")
+            entry.agent_ids, entry.text = [run.id], text
+            self._hand_over(entry)
+
+    def _hand_over(self, entry: Entry) -> None:
+        with self._store.transaction(write=True):
+            self._store.hook_log.put(entry)
+        if entry.text and not (entry.withheld or entry.waits):
+            self._offer(self._reply(entry))
+
+    def _start(self) -> None:
+        """Hand over what was left waiting, if only one call can have started this agent."""
+        call, log = self._call, self._store.hook_log
+        if not any(e.waits and not e.started for e in log.entries(time.time() - _WAIT_FOR_START)):
+            return
+        self._sessions.catch_up(self._store, _CATCH_UP_BYTES)
+        with self._store.transaction(write=True):
+            waiting = self._waiting(log.entries(time.time() - _WAIT_FOR_START))
+            if not waiting:
+                return
+            for entry in waiting if len({e.text for e in waiting}) > 1 else ():
+                entry.reason = AMBIGUOUS if entry.text else entry.reason
+                log.put(entry)
+            entry = waiting[-1]
+            entry.started = call.agent_id or "?"
+            log.put(entry)
+        if entry.text and not (entry.withheld or entry.reason):
+            self._offer(self._reply(entry))
+
+    def _waiting(self, entries: list[Entry]) -> list[Entry]:
+        call = self._call
+        own = [e for e in entries if e.waits and e.session == call.caller.session]
+        notices = [e for e in own if call.agent_id in e.agent_ids and e.kind == "resume_notice"]
+        run = self._store.run(call.agent_id)
+        if (run and run.answered) or any(entry.started == call.agent_id for entry in own):
+            return [e for e in notices[:1] if not e.started]  # Or a second copy of the hook asks.
+        spawns = self._store.ledger.spawns(call.caller.session)
+        refused = [s for s in spawns if s.answered and not (s.agent_id or s.returned_at)]
+        over = {spawn.call_id for spawn in refused}
+        return [
+            entry
+            for entry in own
+            if entry.kind == "briefing"
+            and not (entry.started or entry.call_id in over)
+            and entry.agent_type.lower() == (call.agent_type or DEFAULT_TYPE).lower()
+        ]
+
+    def _reply(self, entry: Entry) -> bytes:
+        return self._hook.reply(entry.text, entry.notice and f"subagent-reuse: {entry.notice}.")
+
+    def _entry(self, kind: Kind) -> Entry:
+        call = self._call
+        description = call.description or links.label(prior_work.strip(call.text))
+        key = prior_work.prompt_key(call.text)
+        entry = Entry(self._id, key, time.time(), kind, call.caller.session, description, [], "")
+        entry.agent_type = call.agent_type or ("fork" if call.is_fork else DEFAULT_TYPE)
+        entry.waits = self._hook.obstacle()
         return entry
-
-    def _notice(self, store: Store) -> Entry | None:
-        agent = store.agent(self._resumed) or self._named(store)
-        if agent is None or not agent.answered:  # A running agent may have made the changes.
-            return None
-        disk = Disk(self._project.checkout_for(agent.checkout or self._caller.cwd))
-        text = briefing.for_resume(store.files(agent.id, marks=True), disk)
-        return self._entry("resume_notice", [agent.id], text) if text else None
-
-    def _named(self, store: Store) -> Agent | None:
-        named = [a for a in store.in_session(self._caller.session) if a.name == self._resumed]
-        return max(named, key=lambda agent: agent.started, default=None)
-
-    def _entry(self, kind: briefing_log.Kind, agent_ids: list[str], text: str) -> Entry:
-        description = label(
-            self._given.get("description") or self._given.get("summary") or self._text
-        )
-        key = prior_work.prompt_key(self._text)
-        return Entry(
-            self._id, key, time.time(), kind, self._caller.session, description, agent_ids, text
-        )

@@ -1,21 +1,25 @@
 """`get_context`: what one agent found, within a budget of tokens."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from msgspec import json, structs
+from msgspec import json
 
 from ..base import paths
-from ..base.text import CHARS_PER_TOKEN, clip, listing
+from ..base.text import CHARS_PER_TOKEN, clip
 from ..code import line_ranges
-from ..code.check import Judge, Standing, not_fresh
+from ..code.check import not_fresh
 from ..code.targets import Targets
-from ..learn import passages
-from ..model import DEFAULT_TYPE, KnownFile, Passage, Status
+from ..model.findings import ASKED_KINDS, Finding
+from ..model.runs import KnownFile, Run, Status
+from ..retrieve import render
+from ..retrieve.ranking import Ranking
+from ..retrieve.render import Piece
 from .scope import Scope, timestamp
 from .tools import Json
 
-# The result's field for each kind of passage, in the order in which they get room.
+# The result's field for each kind of finding, in the order in which they get room.
 _FIELDS = {
     "note": "notes",
     "summary": "summary",
@@ -23,30 +27,32 @@ _FIELDS = {
     "compaction": "compact_summaries",
     "learning": "learnings",
 }
-_CAUTION = "Passages marked in [brackets] are not known to hold now: re-read their files."
+_CAUTION = "Findings marked in [brackets] are not known to hold now: re-read their files."
 _RESERVED_CHARS = 200  # for `caution` and `omitted`
 _LEAST_CHARS = 80
+_MOST_JUDGED = 3000
 
 
 def get_context(
-    scope: Scope, agent_id: str, files: Sequence[str] = (), max_tokens: int = 1500
+    scope: Scope, agent_id: str, files: Sequence[str] = (), max_tokens: int = 1500, query: str = ""
 ) -> Json:
+    scope.follow(files)
     knowledge = scope.store.knowledge(scope.store.resolve(agent_id))
-    agent, known = knowledge.agent, knowledge.files
+    agent, known = knowledge.run, knowledge.files
     wanted = scope.resolve(files)
     budget = max_tokens * CHARS_PER_TOKEN
-    stale = not_fresh(agent, known, scope.disk)
+    stale = not_fresh(known, scope.disk)
     order = sorted(known, key=lambda p: (not _concerns([p], wanted), not known[p].modified))
     entries = (_file(scope, known[path], stale.get(path, "fresh")) for path in order)
     stale_paths = (scope.disk.spelling(path) for path in order if path in stale)
-    asked = [p for p in knowledge.passages if p.kind in ("task", "registration")]
+    asked = [Piece(f.headings, f.text) for f in knowledge.findings if f.kind in ASKED_KINDS]
     result: Json = {
         "agent_id": agent.id,
-        "agent_type": agent.type or DEFAULT_TYPE,
+        "agent_type": agent.type,
         "description": clip(agent.label, 100),
         "last_active": timestamp(agent.last_active),
-        "done": agent.done,
-        "task": clip(passages.render(asked, [""] * len(asked)) or agent.label, budget // 10),
+        "done": agent.added.done,
+        "task": clip(render.join(asked) or agent.label, budget // 10),
         "summary": "",
         "learnings": [],
         "compact_summaries": [],
@@ -58,68 +64,78 @@ def get_context(
         "files": len(known) - len(result["files"]),
         "stale_files": len(stale) - len(result["stale_files"]),
     }
-    said = [passage for passage in knowledge.passages if passage.kind in _FIELDS]
+    said = scope.library.visible((f for f in knowledge.findings if f.kind in _FIELDS), agent)
     room = budget - _size(result) - _RESERVED_CHARS
-    chosen = _choose(scope, said, wanted, Judge(known, scope.disk), room)
+    chosen = _choose(scope, agent, said, _relevance(scope, agent, said, wanted, query), room)
     for field in dict.fromkeys(_FIELDS.values()):
         texts = _rendered([pair for pair in chosen if _FIELDS[pair[0].kind] == field])
         result[field] = "\n\n".join(texts) if field == "summary" else texts
-    for passage in said:
-        omitted[_FIELDS[passage.kind]] = omitted.get(_FIELDS[passage.kind], 0) + 1
-    for passage, _ in chosen:
-        omitted[_FIELDS[passage.kind]] -= 1
-    if any(mark for _, mark in chosen):
+    for finding in said:
+        omitted[_FIELDS[finding.kind]] = omitted.get(_FIELDS[finding.kind], 0) + 1
+    for finding, _ in chosen:
+        omitted[_FIELDS[finding.kind]] -= 1
+    if any(piece.mark for _, piece in chosen):
         result["caution"] = _CAUTION
+    elif not known and not all(finding.anchors for finding, _ in chosen):
+        result["caution"] = "This agent opened no file, so what it says could not be checked."
     if any(omitted.values()):
         result["omitted"] = {field: number for field, number in omitted.items() if number}
     return result
 
 
+def _relevance(
+    scope: Scope, agent: Run, said: list[Finding], wanted: Targets, query: str
+) -> list[float]:
+    """Rank each finding by its section's fit to the query, and by its own to the files."""
+    by_id: dict[str, float] = {}
+    if query.strip():
+        keys = scope.store.findings.keys(scope.store.key(agent.id))
+        for found in Ranking(scope.library, query).sections(among=keys):
+            by_id |= {f.id: found.score for f in scope.library.section(found.key).findings}
+    return [by_id.get(f.id, 0) + _concerns(f.paths, wanted) for f in said]
+
+
 def _choose(
-    scope: Scope, said: list[Passage], wanted: Targets, judge: Judge, room: int
-) -> list[tuple[Passage, str]]:
-    """Return the passages that fit, each with its mark. Those about the wanted files lead."""
+    scope: Scope, agent: Run, said: list[Finding], relevance: list[float], room: int
+) -> list[tuple[Finding, Piece]]:
+    """Return the findings that fit, the most relevant first. Stale ones get room last."""
     kinds = list(_FIELDS)
-    relevant = [_concerns(passage.files, wanted) for passage in said]
-    is_tight = sum(len(passage.text) for passage in said) > room
+    is_tight = sum(len(finding.text) for finding in said) > room
     longest = max(room // 3, _LEAST_CHARS) if is_tight else room
     # Later words supersede earlier ones, but one text is read from its top.
     places = sorted(
         range(len(said)),
-        key=lambda at: (not relevant[at], kinds.index(said[at].kind), -said[at].moment),
-    )
+        key=lambda at: (-relevance[at], kinds.index(said[at].kind), -said[at].moment),
+    )[:_MOST_JUDGED]
+    standings = {at: scope.library.judge.standing(said[at], agent.id) for at in places}
+    places.sort(key=lambda at: (not relevance[at], is_tight and standings[at].verdict == "stale"))
     chosen = {}
+    views = (file.views[0].moment for file in scope.store.files(agent.id).values())
+    first_look = min(views, default=math.inf)
     marked: set[tuple[int, str]] = set()
     headings: set[tuple[int, tuple[str, ...]]] = set()
     for at in places:
-        passage = said[at]
-        mark = _mark(scope, judge.standing(passage))
-        if (passage.moment, mark) in marked and ":" in mark:  # Its files are named just above.
+        moment, mark = said[at].moment, render.mark_of(standings[at], scope.disk)
+        if not (said[at].anchors or said[at].moment >= first_look):
+            mark = ""  # It had seen nothing that could be outdated.
+        if (moment, mark) in marked and ":" in mark:  # Its files are named just above.
             mark = mark.partition(":")[0] + "] "
-        marked.add((passage.moment, mark))
-        own = {(passage.moment, passage.headings[: n + 1]) for n in range(len(passage.headings))}
+        marked.add((moment, mark))
+        piece = render.today(standings[at], mark)
+        own = {(moment, piece.headings[: n + 1]) for n in range(len(piece.headings))}
         room -= _size(mark) + 2 + sum(_size(trail[-1]) for _, trail in own - headings)
         headings |= own
-        if room < min(len(passage.text), _LEAST_CHARS):
+        if room < min(len(piece.text), _LEAST_CHARS):
             break
-        text = clip(passage.text, min(longest, room))
-        chosen[at] = (structs.replace(passage, text=text), mark)
-        room -= _size(text)
-    return [chosen[at] for at in sorted(chosen, key=lambda at: (not relevant[at], at))]
+        chosen[at] = piece._replace(text=clip(piece.text, min(longest, room)))
+        room -= _size(chosen[at].text)
+    return [(said[at], chosen[at]) for at in sorted(chosen, key=lambda at: (-relevance[at], at))]
 
 
-def _mark(scope: Scope, standing: Standing) -> str:
-    if standing.verdict == "current":
-        return ""
-    doubtful = ("stale", "deleted") if standing.verdict == "stale" else ("unverified",)
-    names = scope.spelled(path for path, status in standing.files.items() if status in doubtful)
-    return f"[{standing.verdict}: {listing(names, 2)}] " if names else "[may be outdated] "
-
-
-def _rendered(chosen: list[tuple[Passage, str]]) -> list[str]:
+def _rendered(chosen: list[tuple[Finding, Piece]]) -> list[str]:
     """Return one text for each thing that was said."""
-    texts = (list(group) for _, group in groupby(chosen, key=lambda pair: pair[0].moment))
-    return [passages.render([p for p, _ in text], [mark for _, mark in text]) for text in texts]
+    texts = groupby(chosen, key=lambda pair: pair[0].moment)
+    return [render.join(piece for _, piece in text) for _, text in texts]
 
 
 def _concerns(files: Iterable[str], wanted: Targets) -> bool:

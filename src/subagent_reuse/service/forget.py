@@ -1,17 +1,16 @@
-"""Erase agents for good."""
+"""Erase runs for good."""
 
 import glob
 import os
-import sqlite3
 
 from msgspec import Struct
 
 from ..base.config import Config
-from ..model import Agent
-from ..store.journal import Erasure, Journal, wipe_free_space
-from ..store.ledger import Ledger
+from ..model.runs import Run
+from ..store.index import Index
+from ..store.journal import Erasure
 from ..store.runs import Store
-from . import scans
+from . import history
 
 
 class Forgotten(Struct):
@@ -19,31 +18,44 @@ class Forgotten(Struct):
     still_in: list[str]  # files that may still hold their text
 
 
-def forget(
-    config: Config, connection: sqlite3.Connection, agent_id: str | None, *, all_projects: bool
-) -> Forgotten:
+def forget(config: Config, index: Index, agent_id: str | None, *, all_projects: bool) -> Forgotten:
     """Erase one agent, or with None all. Scanning first keeps unseen ones from appearing later."""
-    keys = {project.key for project, _ in scans.scan(config, connection, all_projects=all_projects)}
+    keys = {project.key for project, _ in history.scan(config, index, all_projects=all_projects)}
     if all_projects:
-        keys |= Store.projects(connection)
-    journal, erased = Journal(connection, config.data_dir), []
+        keys |= index.projects()
+    erased = []
     for key in keys:
-        store = Store(connection, key)
-        agents = store.everyone() if agent_id is None else [store.resolve(agent_id)]
-        calls = Ledger(store).call_ids() if agent_id is None else set()
-        journal.erase(Erasure(key, _ids(agents) | calls), everything=agent_id is None)
-        erased += agents
+        store = index.store(key)
+        runs = _meant(store, agent_id)
+        calls = store.ledger.call_ids() if agent_id is None else set()
+        index.journal.erase(Erasure(key, _ids(runs) | calls), everything=agent_id is None)
+        erased += runs
     # Outside git, a subfolder's agents are also indexed under the folders above it.
-    for key in Store.projects(connection) - keys:
-        store = Store(connection, key)
-        if copies := [agent for agent in erased if agent.source and store.agent(agent.id)]:
-            journal.erase(Erasure(key, _ids(copies)))
-    still_in = [] if wipe_free_space(connection) else ["index.db-wal"]
+    for key in index.projects() - keys:
+        store = index.store(key)
+        if copies := [run for run in erased if run.transcripts and store.key(run.id)]:
+            index.journal.erase(Erasure(key, _ids(copies)))
+    still_in = [] if index.wipe_free_space() else ["index.db-wal"]
     still_in += glob.glob("index.damaged-*", root_dir=config.data_dir)
+    agent_ids = [run.id for run in erased if run.role == "agent"]
     return Forgotten(
-        [agent.id for agent in erased], [os.path.join(config.data_dir, name) for name in still_in]
+        agent_ids or ([agent_id] if agent_id else []),
+        [os.path.join(config.data_dir, name) for name in still_in],
     )
 
 
-def _ids(agents: list[Agent]) -> set[str]:
-    return {identifier for agent in agents for identifier in (agent.id, agent.call_id)} - {""}
+def _meant(store: Store, agent_id: str | None) -> list[Run]:
+    if agent_id is None:
+        return [
+            *store.everyone(),
+            *store.everyone("main"),
+            *store.everyone("notes"),
+            *store.everyone("team"),
+        ]
+    if agent_id in ("main", "notes") and not store.key(agent_id):
+        return store.everyone("main" if agent_id == "main" else "notes")
+    return [store.resolve(agent_id)]
+
+
+def _ids(runs: list[Run]) -> set[str]:
+    return {identifier for run in runs for identifier in (run.id, run.delegation.call_id)} - {""}

@@ -5,7 +5,6 @@ because the scan that follows reads whatever is left.
 """
 
 import os
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -16,10 +15,13 @@ from msgspec import Struct, json
 
 from .. import launch
 from ..base import limits
-from ..clients.claude.storage import Transcript, by_conversation
+from ..base.config import Config
+from ..clients import registry
+from ..clients.contract import Transcript, by_conversation
 from ..code.project import Project
 from ..store.database import Database
-from ..store.runs import Store
+from ..store.index import Index
+from . import projects
 from .scanner import Progress, Scanner
 
 Work = list[tuple[Project, list[Transcript]]]
@@ -29,13 +31,11 @@ _BYTES_A_PROCESS = 12 * limits.MIB  # Less is read before a process has started.
 
 
 class _Job(Struct):
-    data_dir: str
+    config: Config
     projects: list[tuple[str, list[Transcript]]]  # by folder
 
 
-def scan_together(
-    connection: sqlite3.Connection, data_dir: str, work: Work, progress: Progress
-) -> bool:
+def scan_together(config: Config, index: Index, work: Work, progress: Progress) -> bool:
     """Read changed transcripts with helpers. Return False, at once, if they would not pay."""
     size = sum(transcript.size for _, changed in work for transcript in changed)
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES, size // _BYTES_A_PROCESS)
@@ -47,14 +47,18 @@ def scan_together(
         for share in others:
             with suppress(OSError):
                 helpers.append(
-                    _start(stack, _Job(data_dir, [(p.workdir, found) for p, found in share]))
+                    _start(stack, _Job(config, [(p.workdir, found) for p, found in share]))
                 )
         for project, changed in own:
-            scanner = Scanner(Store(connection, project.key), project)
-            scanner.scan(changed, lambda done: progress(done * processes))
+            _scanner(config, index, project).scan(changed, lambda done: progress(done * processes))
         for helper in helpers:
             helper.wait()
     return True
+
+
+def _scanner(config: Config, index: Index, project: Project) -> Scanner:
+    store, clients = index.store(project.key), registry.clients(config)
+    return Scanner(store, project, clients, learn_main=config.learn_main)
 
 
 def _shares(work: Work, processes: int) -> list[Work]:
@@ -97,15 +101,14 @@ def _help() -> None:
         os.read(sys.stdin.fileno(), 1)
         os._exit(0)
 
-    def scan(connection: sqlite3.Connection) -> None:
+    def scan(index: Index) -> None:
         for folder, transcripts in job.projects:
             project = Project(folder)
-            scanner = Scanner(Store(connection, project.key), project)
-            scanner.learn_checkouts()
-            scanner.scan(transcripts)
+            projects.learn_checkouts(index.store(project.key), project)
+            _scanner(job.config, index, project).scan(transcripts)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    with closing(Database(job.data_dir, repairs=False)) as database:
+    with closing(Database(job.config.data_dir, repairs=False)) as database:
         database.attempt(scan)
 
 

@@ -4,20 +4,26 @@ from collections.abc import Sequence
 
 from msgspec import json, structs
 
+from ..base import limits, prose
 from ..base.text import count, duration, one_line
 from ..code import targets
 from ..code.check import not_fresh
-from ..model import DEFAULT_TYPE, Agent, Status
-from ..retrieve.routing import THRESHOLD, Decision, Match, Request, Router, wants_independence
+from ..model.findings import ASKED_KINDS
+from ..model.runs import DEFAULT_TYPE, Run, Status
+from ..retrieve.independence import wants_independence
+from ..retrieve.ranking import Ranking
+from ..retrieve.routing import THRESHOLD, Decision, Match, Request, Router
 from .scope import Scope, cut
 from .tools import Json
 
+_MOST_JUDGED = 40  # of an agent's sections, to find a current one
 _EXISTING_AGENTS = 4
 
 
 def route_task(
     scope: Scope, task: str, files: Sequence[str] = (), directory: str = "", agent_type: str = ""
 ) -> Json:
+    scope.follow(files or prose.paths_in(task)[: limits.LIST_ITEMS])
     wanted = scope.resolve(files) if files else targets.written_in(task, scope.project, scope.disk)
     place = scope.resolve([directory] if directory.strip() else [])
     request = Request(
@@ -36,7 +42,9 @@ def route_task(
         }
     router = Router(request, scope.roster, scope.disk, scope.now)
     decision = router.decide()
-    return _reuse(scope, request, router, decision) if decision else _new(scope, request, router)
+    return (
+        _reuse(scope, request, router, decision) if decision else _new(scope, request, router, task)
+    )
 
 
 def _reuse(scope: Scope, request: Request, router: Router, decision: Decision) -> Json:
@@ -55,7 +63,7 @@ def _reuse(scope: Scope, request: Request, router: Router, decision: Decision) -
             f"It knows {len(match.known)} of {count(len(router.requested), 'requested file')} "
             f"({fresh} fresh). {verdict}: {decision.why}."
         ),
-        "next_step": _next_step(decision, scope.caller.resume_tool),
+        "next_step": _next_step(scope, decision),
         **_stale_files(scope, stale, 500),
     }
     if stale:
@@ -67,42 +75,49 @@ def _reuse(scope: Scope, request: Request, router: Router, decision: Decision) -
     return result
 
 
-def _next_step(decision: Decision, tool: str) -> str:
-    agent_id = json.encode(decision.match.agent.id).decode()
-    brief = (
-        f"get_context({{agent_id: {agent_id}, files}}). If its current findings answer the task, "
-        "start no agent; otherwise start a new one with them in its prompt."
-    )
+def _next_step(scope: Scope, decision: Decision) -> str:
+    agent = decision.match.agent
+    otherwise = "start a new agent: none of this one's findings is current."
+    if _has_current_finding(scope, agent):
+        otherwise = (
+            f"call get_context({{agent_id: {json.encode(agent.id).decode()}, files}}). If its "
+            "current findings answer the task, start no agent; otherwise start a new one with them "
+            "in its prompt."
+        )
     if not decision.resume:
-        return f"Call {brief}"
-    if tool == "SendMessage":
-        call = (
-            f"SendMessage({{to: {agent_id}, summary: <a few words>, message: <the task>}}), "
-            'after ToolSearch({query: "select:SendMessage"}) if that tool is not loaded'
-        )
-    else:
-        kind = json.encode(decision.match.agent.type or DEFAULT_TYPE).decode()
-        call = (
-            f"{tool}({{resume: {agent_id}, subagent_type: {kind}, description: <a few words>, "
-            "prompt: <the task>})"
-        )
-    return f"Call {call}. Name any stale_files in the task. If resuming fails, call {brief}"
+        return otherwise[0].upper() + otherwise[1:]
+    call = scope.clients[agent.client].resume_call(scope.caller, agent)
+    return f"Call {call}. Name any stale_files in the task. If resuming fails, {otherwise}"
 
 
-def _new(scope: Scope, request: Request, router: Router) -> Json:
-    nearest = router.nearest(_EXISTING_AGENTS)
+def _has_current_finding(scope: Scope, agent: Run) -> bool:
+    library = scope.library
+    for key in scope.store.findings.keys(scope.store.key(agent.id))[:_MOST_JUDGED]:
+        said = (f for f in library.section(key).findings if f.kind not in ASKED_KINDS)
+        for finding in library.visible(said, agent):
+            if library.judge.standing(finding, agent.id).verdict == "current":
+                return True
+    return False
+
+
+def _new(scope: Scope, request: Request, router: Router, task: str) -> Json:
+    subjects = Ranking(scope.library, scope.without_root(task)).subjects()
+    nearest = router.nearest(_EXISTING_AGENTS, subjects)
     if not nearest:
         reason = "No earlier agent is available in this project."
     elif not router.requested:
         reason = "No existing file was named, so there is no overlap to score. Pass `files`."
     else:
-        reason = f"The best score is {nearest[0].score:g}; reuse takes {THRESHOLD}."
+        reason = (
+            f"The best score is {max(match.score for match in nearest):g}; reuse takes {THRESHOLD}."
+        )
     advice = " First, if one of existing_agents looks relevant, call get_context on it."
-    usable = len(scope.roster.not_done) if nearest else 0
+    usable = len(scope.roster.with_files) if nearest else 0
     return {
         "action": "CREATE_NEW",
         "reason": reason,
-        "next_step": "Start a new agent." + advice * bool(nearest),
+        "next_step": "Start a new agent."
+        + advice * any(_has_current_finding(scope, m.agent) for m in nearest),
         "existing_agents": [_summary(scope, match, request) for match in nearest],
         **({"existing_agents_omitted": usable - len(nearest)} if usable > len(nearest) else {}),
     }
@@ -115,13 +130,13 @@ def _summary(scope: Scope, match: Match, request: Request) -> Json:
         "description": one_line(agent.label, 80),
         "score": match.score,
         "idle": duration(scope.now - agent.last_active),
-        "file_count": agent.file_count,
+        "file_count": agent.footprint.file_count,
         **_stale_files(scope, _stale(scope, agent, request), 130),
     }
 
 
-def _stale(scope: Scope, agent: Agent, request: Request) -> dict[str, Status]:
-    stale = not_fresh(agent, scope.store.files(agent.id), scope.disk)
+def _stale(scope: Scope, agent: Run, request: Request) -> dict[str, Status]:
+    stale = not_fresh(scope.store.files(agent.id), scope.disk)
     return {path: stale[path] for path in request.files if path in stale} | stale
 
 

@@ -1,19 +1,18 @@
-"""Bring the index up to date with the transcripts that have changed."""
+"""Bring one project's index up to date with the transcripts that have changed."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct
 
 from ..base import limits
-from ..clients.claude import spawns, storage
-from ..clients.claude.parse import Parsed, parse_agent, parse_session
-from ..clients.claude.storage import Transcript
+from ..clients import links
+from ..clients.contract import Client, Parsed, Request, Transcript, by_conversation
 from ..code.project import Project
-from ..model import Knowledge
+from ..model.runs import Cursor, Knowledge, Run, has_short_id
 from ..store import merge
-from ..store.database import transaction
-from ..store.ledger import Ledger, Source
+from ..store.ledger import Source
+from ..store.records import CursorRecord, as_type
 from ..store.runs import Store
 
 Progress = Callable[[int], None]  # takes the bytes just dealt with
@@ -27,38 +26,34 @@ class _Result(Struct):
     last: Transcript
     sources: list[Source]
     parsed: Parsed | None = None
-    from_start: bool = True
+    after: Cursor = Cursor()
 
 
 class Scanner:
-    def __init__(self, store: Store, project: Project) -> None:
-        self._store = store
-        self._ledger = Ledger(store)
-        self._project = project
+    """With `learn_main` unset, it only follows a main conversation's spawns."""
 
-    def learn_checkouts(self) -> None:
-        """Exchange worktrees with the index, which remembers those that git has dropped."""
-        remembered = self._ledger.checkouts()
-        self._project.add_checkouts([*remembered, *self._project.worktrees()])
-        if new := set(self._project.checkouts) - set(remembered):
-            with transaction(self._store.connection, write=True):
-                self._ledger.put_checkouts(new)
+    def __init__(
+        self, store: Store, project: Project, clients: Mapping[str, Client], *, learn_main: bool
+    ) -> None:
+        self._store = store
+        self._ledger = store.ledger
+        self._project = project
+        self._clients = clients
+        self._learn_main = learn_main
 
     def changed(self, transcripts: Iterable[Transcript]) -> list[Transcript]:
         return [transcript for transcript in transcripts if self._has_changed(transcript)]
 
     def cost(self, transcript: Transcript) -> int:
         """Return about how many bytes it would take to catch up with a transcript."""
-        source = self._ledger.source(transcript.path)
-        offset = source.offset if source else 0
+        offset = self._cursor(self._ledger.source(transcript.path)).offset
         return transcript.size - offset if offset <= transcript.size else transcript.size
 
     def scan(self, changed: Iterable[Transcript], progress: Progress | None = None) -> None:
         """Read transcripts, oldest first. Parsing happens outside any transaction."""
-        groups = storage.by_conversation(sorted(changed, key=lambda transcript: transcript.mtime))
         batch: list[_Result] = []
         weight = 0
-        for group in groups:
+        for group in by_conversation(sorted(changed, key=lambda transcript: transcript.mtime)):
             if self.changed(group):  # Another process may have got there first.
                 batch.append(self._read(group))
             size = sum(transcript.size for transcript in group)
@@ -74,21 +69,27 @@ class Scanner:
         source = self._ledger.source(transcript.path)
         if source is None or source.stamp != transcript.stamp:
             return True
-        return not source.ours and self._claims(transcript, source.home)
+        if not source.ours:
+            return self._claims(transcript, source.home)
+        return self._learn_main and not transcript.agent_id and source.learnt_stamp != source.stamp
 
     def _claims(self, transcript: Transcript, home: str) -> bool:
         if home:
             return self._project.claims(home)
-        names = map(storage.encode, (*self._project.checkouts, *self._project.spellings))
-        return os.path.basename(transcript.folder).lower() in names
+        return self._clients[transcript.client].is_filed_under(transcript, self._project)
+
+    def _cursor(self, source: Source | None) -> Cursor:
+        record = source and (source.learnt if self._learn_main else source.skimmed)
+        return as_type(record, Cursor) if record else Cursor()
 
     def _read(self, group: list[Transcript]) -> _Result:
-        result = _Result(group[-1], [])
+        client, result = self._clients[group[0].client], _Result(group[-1], [])
         parts = []
         for transcript in group:
-            home = storage.home_of(transcript)
+            home = client.home_of(transcript)
             source = Source(transcript.path, transcript.stamp, transcript.agent_id, home)
             source.ours = self._claims(transcript, home)
+            source.learnt_stamp = transcript.stamp * self._learn_main
             result.sources.append(source)
             if transcript.size > limits.TRANSCRIPT_BYTES:
                 source.skipped = f"larger than {limits.TRANSCRIPT_BYTES // limits.MIB} MiB"
@@ -98,102 +99,115 @@ class Scanner:
             return result
         result.last = parts[-1]
         try:
-            if result.last.agent_id:
-                parsed = parse_agent(self._with_other_parts(parts), self._project)
-            else:
-                parsed = self._read_session(result)
+            parsed = self._parse(client, parts, result)
         except OSError as error:
             for source in result.sources:  # It may pass, so the next scan tries again.
                 source.skipped, source.stamp = error.strerror or "unreadable", ""
             return result
         # The format changes without notice, and one transcript must not stop every scan.
-        except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             for source in result.sources:
                 source.skipped = f"{type(error).__name__} in the parser"
             return result
         for source in result.sources:
-            source.damaged += parsed.damaged.get(source.path, 0)
+            source.damaged = parsed.damaged.get(source.path, 0)
         if not any(source.home for source in result.sources):
             # Projects can share a folder's name, so only its files can show that it is ours.
             parsed.agents = [knowledge for knowledge in parsed.agents if knowledge.files]
         result.parsed = parsed
         return result
 
-    def _with_other_parts(self, parts: list[Transcript]) -> list[Transcript]:
-        known = {source.path for source in self._ledger.parts_of(parts[0].agent_id)}
-        others = (storage.at(path, parts[0]) for path in known - {part.path for part in parts})
-        return [*parts, *filter(None, others)]
-
-    def _read_session(self, result: _Result) -> Parsed:
-        transcript, source = result.last, result.sources[0]
-        old = self._ledger.source(transcript.path)
-        parsed = None
-        if (
-            old
-            and 0 < old.offset < transcript.size
-            and storage.edges(old.path, old.offset) == old.edges
-        ):
-            earlier = self._ledger.spawns(transcript.session)
-            parsed = parse_session(transcript, self._project, old.offset, earlier)
-            if not parsed.has_inline_agents:
-                result.from_start, source.damaged = False, old.damaged
-        if parsed is None or result.from_start:
-            parsed = parse_session(transcript, self._project)
-        if not parsed.has_inline_agents:  # Their edits can only be replayed from the start.
-            source.offset = parsed.offset
-            source.edges = storage.edges(transcript.path, parsed.offset)
+    def _parse(self, client: Client, parts: list[Transcript], result: _Result) -> Parsed:
+        last = parts[-1]
+        if last.agent_id:
+            known = {source.path for source in self._ledger.parts_of(last.agent_id)}
+            others = (client.other_part(p, last) for p in sorted(known - {t.path for t in parts}))
+            return client.read([*parts, *filter(None, others)], self._project, Request())
+        result.after = self._cursor(self._ledger.source(last.path))
+        request = Request(self._learn_main, result.after, self._ledger.spawns(last.session))
+        parsed = client.read(parts, self._project, request)
+        source = result.sources[-1]
+        source.skimmed = as_type(parsed.skimmed, CursorRecord)
+        source.learnt = as_type(parsed.learnt, CursorRecord)
         return parsed
 
     def _write(self, batch: list[_Result]) -> None:
         if not batch:
             return
-        with transaction(self._store.connection, write=True):
-            sessions = set()
+        with self._store.transaction(write=True):
+            sessions: set[str] = set()
             for result in batch:
+                old = None if result.last.agent_id else self._ledger.source(result.last.path)
                 for source in result.sources:
+                    if old and not self._learn_main:
+                        source.learnt, source.learnt_stamp = old.learnt, old.learnt_stamp
                     self._ledger.put_source(source)
                 if result.parsed:
-                    sessions.add(self._write_parsed(result, result.parsed))
+                    sessions |= self._write_parsed(result, result.parsed)
             for session in sessions - {""}:
-                agents = self._store.in_session(session)
-                for agent in spawns.link(agents, self._ledger.spawns(session)):
-                    self._store.update(agent)
+                for run in links.link(
+                    self._store.in_session(session), self._ledger.spawns(session)
+                ):
+                    self._store.update(run)
+                    self._store.describe(run, self._store.reading(self._store.key(run.id)))
 
-    def _write_parsed(self, result: _Result, parsed: Parsed) -> str:
+    def _write_parsed(self, result: _Result, parsed: Parsed) -> set[str]:
         transcript = result.last
-        session = parsed.agents[0].agent.session if parsed.agents else transcript.session
-        if result.from_start:
+        session = parsed.agents[-1].run.session if parsed.agents else transcript.session
+        if parsed.from_start:
             self._ledger.drop_spawns(session, transcript.path)
             self._drop_vanished(transcript, parsed)
         if not self._ledger.is_forgotten(transcript.agent_id):
             self._ledger.put_spawns(session, transcript.path, parsed.spawns)
         for knowledge in parsed.agents:
-            if not self._ledger.is_forgotten(knowledge.agent.id):
+            self._name(knowledge.run)
+            if not self._ledger.is_forgotten(knowledge.run.id):
                 self._save(knowledge, inline=not transcript.agent_id)
-        return session
+        if parsed.main and not self._ledger.is_forgotten(parsed.main.run.id):
+            self._store.save(parsed.main, -1 if parsed.from_start else result.after.moment)
+        return {session, *(knowledge.run.session for knowledge in parsed.agents)}
 
     def _drop_vanished(self, transcript: Transcript, parsed: Parsed) -> None:
         """Drop the agents that a rewritten transcript no longer holds."""
         if transcript.agent_id:
-            gone = [transcript.agent_id] if parsed.is_warm_up else []
+            gone = [transcript.agent_id] if parsed.is_no_task else []
         else:
-            present = {knowledge.agent.id for knowledge in parsed.agents}
+            present = {knowledge.run.id for knowledge in parsed.agents}
             before = self._store.in_session(transcript.session)
-            gone = [a.id for a in before if a.source == transcript.path and a.id not in present]
+            gone = [
+                r.id for r in before if transcript.path in r.transcripts and r.id not in present
+            ]
         for old in filter(None, map(self._store.load, gone)):
+            if old.run.transcripts != (transcript.path,):
+                continue
             if rest := merge.only_additions(old):
                 self._store.save(rest)
             else:
-                self._store.delete(old.agent.id)
+                self._store.delete(old.run.id)
+
+    def _name(self, run: Run) -> None:
+        """Give an agent another id if a different one, of another session, has taken its own."""
+        if not has_short_id(run.id):
+            return
+        longer = f"{run.id}-{run.prompt_key[:6]}"
+        old = self._store.run(run.id)
+        is_another = (
+            old is not None
+            and bool(old.transcripts)
+            and old.prompt_key != run.prompt_key
+            and old.session != run.session
+            and not set(old.transcripts[:1]).intersection(run.transcripts)
+            and not run.is_continued
+        )
+        if is_another or self._store.key(longer) or self._ledger.is_forgotten(longer):
+            run.id, run.client_id = longer, run.id
 
     def _save(self, new: Knowledge, *, inline: bool) -> None:
-        if old := self._store.load(new.agent.id):
-            is_copy = inline and old.agent.source not in ("", new.agent.source)
-            if is_copy and new.agent.last_turn <= old.agent.last_turn:
-                return
-            parts = self._ledger.parts_of(new.agent.id)
-            part_is_lost = not all(os.path.exists(part.path) for part in parts)
-            if part_is_lost and 0 < old.agent.started < new.agent.started:
-                merge.keep_lost_beginning(new, old)
+        if old := self._store.load(new.run.id):
+            others = [path for path in old.run.transcripts if path not in new.run.transcripts]
+            if inline and others and new.run.last_turn <= old.run.last_turn:
+                return  # a copy, in a session that was resumed
+            if not inline and (lost := [path for path in others if not os.path.exists(path)]):
+                merge.keep_lost_parts(new, old, lost)
             merge.keep_additions(new, old)
         self._store.save(new)

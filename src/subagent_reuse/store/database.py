@@ -4,8 +4,8 @@ import errno
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -13,6 +13,7 @@ import msgspec
 from ..base import private_files
 from ..base.errors import ReuseError
 from . import schema
+from .index import Index
 
 T = TypeVar("T")
 
@@ -33,9 +34,10 @@ class Database:
         self._patience = patience
         self._repairs = repairs
         self._connection: sqlite3.Connection | None = None
+        self._index: Index | None = None
         self._inode = 0
 
-    def attempt(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def attempt(self, work: Callable[[Index], T]) -> T:
         """Run `work`. If the index proves damaged, replace it and run `work` again."""
         try:
             try:
@@ -52,12 +54,12 @@ class Database:
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-            self._connection = None
+            self._connection = self._index = None
 
-    def _connect(self) -> sqlite3.Connection:
-        if self._connection and self._inode == _inode(self.path):
+    def _connect(self) -> Index:
+        if self._connection and self._index and self._inode == _inode(self.path):
             schema.version(self._connection, self.path)
-            return self._connection
+            return self._index
         self.close()
         self._make_folder()
         with private_files.locked(self._lock, self._patience):
@@ -69,19 +71,22 @@ class Database:
             try:
                 schema.version(connection, self.path)
                 connection.execute("PRAGMA journal_mode = WAL")
-                connection.execute("PRAGMA synchronous = NORMAL")  # `additions` syncs its own.
+                connection.execute("PRAGMA synchronous = NORMAL")  # The journal syncs its own.
                 connection.execute("PRAGMA temp_store = MEMORY")
                 schema.migrate(connection, self.path)
+                index = Index(connection, self.folder)
+                if self._repairs:
+                    index.tidy()
             except BaseException:
                 connection.close()
                 raise
-        self._connection = connection
-        return connection
+        self._connection, self._index = connection, index
+        return index
 
     def _fails_check(self) -> bool:
         try:
-            if self._connection:
-                verify(self._connection)
+            if self._index:
+                self._index.verify()
         except _FAULTS as error:
             return _is_damage(error)
         return False
@@ -129,22 +134,6 @@ class Database:
             f"The index in {self.folder} cannot be used: {error}. "
             f"Check that the disk is not full, {elsewhere}."
         )
-
-
-def verify(connection: sqlite3.Connection) -> None:
-    """Read every page, so that damage shows now and not during some later call."""
-    if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-        error = sqlite3.DatabaseError("database disk image is malformed")
-        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-        raise error
-
-
-@contextmanager
-def transaction(connection: sqlite3.Connection, *, write: bool) -> Iterator[None]:
-    # A writer takes its lock at once: SQLite does not wait for a reader that turns into one.
-    connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-    with connection:
-        yield
 
 
 def _inode(path: str) -> int:

@@ -1,41 +1,63 @@
-"""What people add and erase.
+"""What people add, correct and erase.
 
 No rescan could bring it back, so it is written to a journal beside the index, and the index
-follows the journal. Applying an entry twice changes nothing.
+follows the journal. Applying an entry twice changes nothing. An entry that is not understood may be
+a later version's, and is kept.
 """
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Struct, json, structs
 
 from ..base import private_files
-from ..model import Agent, Knowledge, KnownFile, Passage
-from . import briefing_log
-from .database import transaction
-from .ledger import Ledger
+from ..base.redact import scrub
+from ..model.findings import Correction, Finding
+from ..model.runs import NOTES_ID, KnownFile, Run
+from . import moves
+from .records import FileRecord, FindingRecord, as_type
 from .runs import Store
+from .transactions import transaction
 
 
-class Addition(Struct, tag="add", omit_defaults=True):
+class Addition(Struct, tag="log", omit_defaults=True):
     project: str
     agent_id: str
     at: float = 0.0  # 0 if it is no sign of activity
     registered_as: str = ""
     directory: str | None = None
-    files: list[KnownFile] = []
-    passages: list[Passage] = []
+    files: list[FileRecord] = []
+    findings: list[FindingRecord] = []
     done: bool | None = None
+
+
+class Withdrawal(Struct, tag="withdraw", omit_defaults=True):
+    project: str
+    finding_id: str
+    gist: str
+    at: float
+    replaced_by: str = ""
+    undo: bool = False
 
 
 class Erasure(Struct, tag="erase"):
     project: str
-    ids: set[str]  # of agents, and of the calls that started them
+    ids: set[str]  # of runs, and of the calls that started them
 
 
-_entry = json.Decoder(Addition | Erasure).decode
+class Move(Struct, tag="move"):
+    project: str
+    was: str
+
+
+Entry = Addition | Withdrawal | Erasure | Move
+Rewrite = Callable[[dict[str, Any]], dict[str, Any] | None]
+
+_entry = json.Decoder(Entry).decode
+_UNREADABLE = (DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Journal:
@@ -49,57 +71,102 @@ class Journal:
             with transaction(self._connection, write=True):
                 self.apply_rest()
 
-    def add(self, addition: Addition) -> None:
-        """Call this inside the write transaction in which the addition was worked out."""
+    def add(self, *entries: Entry) -> None:
+        """Call this inside the write transaction in which the entries were worked out."""
         with open(self._path, "ab", opener=private_files.opener) as file:
             # The first line break closes any entry that a crash left half written.
-            file.write(b"\n" + json.encode(addition) + b"\n")
+            file.write(b"\n" + b"".join(json.encode(entry) + b"\n" for entry in entries))
             file.flush()
             os.fsync(file.fileno())
         self.apply_rest()
 
     def erase(self, erasure: Erasure, *, everything: bool = False) -> None:
-        """Remove agents from the journal and the index. Follow it with `wipe_free_space`."""
+        """Remove runs from the journal and the index. Follow it with `wipe_free_space`."""
+
+        def without(entry: dict[str, Any]) -> dict[str, Any] | None:
+            is_theirs = entry.get("type") in ("add", "log") and entry["agent_id"] in erasure.ids
+            return None if is_theirs and entry["project"] == erasure.project else entry
+
+        self._rewrite(without, erasure)
         with transaction(self._connection, write=True):
-            self.apply_rest()
-            kept = [
-                entry
-                for entry in self._entries(0)
-                if isinstance(entry, Erasure)
-                or entry.project != erasure.project
-                or entry.agent_id not in erasure.ids
-            ]
-            lines = (json.encode(entry) + b"\n" for entry in [*kept, erasure])
-            private_files.replace(self._path, b"".join(lines))
-            self._apply(erasure)
             store = Store(self._connection, erasure.project)
-            briefing_log.erase(store, erasure.ids, everything=everything)
-            self._mark(self._position())
+            store.hook_log.erase(erasure.ids, everything=everything)
+
+    def move(self, move: Move) -> None:
+        """Give a project all that was known under the name that its folder had before."""
+        new = {"project": move.project}
+        self._rewrite(
+            lambda entry: entry | new if entry.get("project") == move.was else entry, move
+        )
+
+    def redact(self) -> None:
+        """Apply today's rules for secrets to entries of format 1."""
+
+        def cleaned(entry: dict[str, Any]) -> dict[str, Any]:
+            if entry.get("type") == "add":
+                entry["registered_as"] = scrub(entry.get("registered_as", ""))
+                for passage in entry.get("passages", ()):
+                    passage["text"] = scrub(passage["text"])
+                    passage["headings"] = list(map(scrub, passage.get("headings", ())))
+            return entry
+
+        if os.path.exists(self._path):
+            self._rewrite(cleaned)
 
     def apply_rest(self) -> None:
         (inode, size), (known_inode, offset) = self._position(), self._applied()
-        for entry in self._entries(offset if inode == known_inode and offset <= size else 0):
-            self._apply(entry)
+        for line in self._lines(offset if inode == known_inode and offset <= size else 0):
+            if entry := self._decode(line):
+                self._apply(entry)
         self._mark((inode, size))
 
-    def _apply(self, entry: Addition | Erasure) -> None:
-        store = Store(self._connection, entry.project)
-        if isinstance(entry, Erasure):
-            Ledger(store).forget(entry.ids)
-            briefing_log.erase(store, entry.ids, everything=False)
-            for agent_id in entry.ids:
-                store.delete(agent_id)
-        else:
-            knowledge = store.load(entry.agent_id) or Knowledge(Agent(entry.agent_id))
-            _add_to(knowledge, entry)
-            store.save(knowledge)
+    def _rewrite(self, change: Rewrite, *more: Entry) -> None:
+        with transaction(self._connection, write=True):
+            self.apply_rest()
+            lines = [_changed(line, change) for line in self._lines(0)]
+            lines += (json.encode(entry) + b"\n" for entry in more)
+            private_files.replace(self._path, b"".join(lines))
+            for entry in more:
+                self._apply(entry)
+            self._mark(self._position())
 
-    def _entries(self, offset: int) -> Iterator[Addition | Erasure]:
+    def _decode(self, line: bytes) -> Entry | None:
+        with suppress(*_UNREADABLE):
+            entry: Entry = _entry(line)
+            return entry
+        from . import format_1
+
+        try:
+            old = json.decode(line, type=format_1.Addition1)
+        except _UNREADABLE:
+            return None
+        known = Store(self._connection, old.project).files(old.agent_id)
+        known = _declared(known, as_type(old.files, list[KnownFile])) | known
+        findings = format_1.findings(old.passages, old.agent_id, known)
+        return structs.replace(
+            as_type(structs.asdict(old), Addition),
+            registered_as=scrub(old.registered_as),
+            findings=as_type(findings, list[FindingRecord]),
+        )
+
+    def _apply(self, entry: Entry) -> None:
+        store = Store(self._connection, entry.project)
+        if isinstance(entry, Addition):
+            _add_to(store, entry)
+        elif isinstance(entry, Withdrawal):
+            store.findings.correct(as_type(entry, Correction), undo=entry.undo)
+        elif isinstance(entry, Move):
+            moves.move(self._connection, entry.was, entry.project)
+        else:
+            store.ledger.forget(entry.ids - {NOTES_ID})
+            store.hook_log.erase(entry.ids, everything=False)
+            for run_id in entry.ids:
+                store.delete(run_id)
+
+    def _lines(self, offset: int) -> Iterator[bytes]:
         with suppress(FileNotFoundError), open(self._path, "rb") as file:
             file.seek(offset)
-            for line in file:
-                with suppress(DecodeError, UnicodeDecodeError):
-                    yield _entry(line)
+            yield from (line for line in file if line.strip())
 
     def _position(self) -> tuple[int, int]:
         with suppress(FileNotFoundError):
@@ -108,36 +175,51 @@ class Journal:
         return 0, 0
 
     def _applied(self) -> tuple[int, int]:
-        row = self._connection.execute("SELECT value FROM state WHERE name = 'journal'").fetchone()
+        row = self._connection.execute("SELECT value FROM meta WHERE name = 'journal'").fetchone()
         return json.decode(row[0], type=tuple[int, int]) if row else (0, 0)
 
     def _mark(self, position: tuple[int, int]) -> None:
-        self._connection.execute(
-            "REPLACE INTO state VALUES ('journal', ?)", (json.encode(position),)
-        )
+        query = "REPLACE INTO meta VALUES ('journal', ?)"
+        self._connection.execute(query, (json.encode(position),))
 
 
-def wipe_free_space(connection: sqlite3.Connection) -> bool:
-    """Leave no deleted text in the index's files. Return False if a reader kept some alive."""
-    connection.execute("INSERT INTO search (search) VALUES ('rebuild')")
-    connection.execute("VACUUM")
-    return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+def _changed(line: bytes, change: Rewrite) -> bytes:
+    try:
+        entry = json.decode(line)
+    except _UNREADABLE:
+        return b""  # What a crash left half written may hold what is being erased.
+    with suppress(LookupError, TypeError, AttributeError):
+        changed = change(json.decode(line))
+        if changed != entry:
+            return b"" if changed is None else json.encode(changed) + b"\n"
+    return line.rstrip(b"\n") + b"\n"
 
 
-def _add_to(knowledge: Knowledge, addition: Addition) -> None:
-    agent = knowledge.agent
-    agent.last_logged = max(agent.last_logged, addition.at)
-    agent.registered_as = addition.registered_as or agent.registered_as
-    if addition.directory is not None:
-        agent.directory = addition.directory
-    if addition.done is not None:
-        agent.done = addition.done
-    known = set(knowledge.passages)
-    knowledge.passages += [passage for passage in addition.passages if passage not in known]
-    for new in addition.files:
-        old = knowledge.files.setdefault(new.path, new)
+def _add_to(store: Store, addition: Addition) -> None:
+    run_id = addition.agent_id
+    run = store.run(run_id) or Run(run_id, "notes" if run_id == NOTES_ID else "agent")
+    before = run.added
+    run.added = structs.replace(
+        before,
+        last_logged=max(before.last_logged, addition.at),
+        registered_as=addition.registered_as or before.registered_as,
+        directory=before.directory if addition.directory is None else addition.directory,
+        done=before.done if addition.done is None else addition.done,
+    )
+    declared = as_type(addition.files, list[KnownFile])
+    files = _declared(store.files(run_id, marks=True), declared) if declared else {}
+    store.add(run, list(files.values()), as_type(addition.findings, list[Finding]))
+
+
+def _declared(known: dict[str, KnownFile], declared: list[KnownFile]) -> dict[str, KnownFile]:
+    """Return the declared files as they are to be stored. A view from a transcript wins."""
+    files = {}
+    for new in declared:
+        files[new.path] = old = known.get(new.path, new)
         old.declared_modified |= new.declared_modified
         old.modified |= new.declared_modified
         if old.declared and new.view.moment > old.view.moment:
-            old.views.append(new.view)
+            if (new.view.spans, new.view.digest) != (old.view.spans, old.view.digest):
+                old.views.append(new.view)
             old.lines, old.chars, old.marks = new.lines, new.chars, new.marks
+    return files

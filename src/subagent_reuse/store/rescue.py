@@ -1,28 +1,32 @@
 """Copy what can still be read out of a damaged index.
 
-Transcripts and the journal of additions give most of it back anyway. This is for the agents whose
-transcripts Claude Code has deleted.
+Transcripts and the journal give most of it back anyway. This is for the runs whose transcripts the
+client has deleted.
 """
 
 import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import partial
 
 import msgspec
 
 from ..base import private_files
-from ..model import Knowledge
-from . import schema
-from .database import transaction
-from .runs import Store
+from ..model.runs import Knowledge
+from . import format_1, schema
+from .records import FILE, FINDING, RUN
+from .runs import Store, footprint
+from .transactions import transaction
 
-_UNREADABLE = (sqlite3.Error, msgspec.DecodeError, ValueError, TypeError, MemoryError)
+_UNREADABLE = (sqlite3.Error, msgspec.DecodeError, ValueError, TypeError, LookupError, MemoryError)
+_HEADER_BYTES = 100
 _PAGE_BYTES = 4096
 _PAGE_COUNT = slice(28, 32)
-_MOST_MISSES = 5000
+_COPIED = {"roots": 2, "tombstones": 2, "hook_log": 5}
+
+_tolerant = partial(suppress, *_UNREADABLE)
 
 
 def rescue(damaged: str) -> str:
@@ -37,54 +41,66 @@ def rescue(damaged: str) -> str:
         tempfile.TemporaryDirectory(prefix="index.rescue-", dir=os.path.dirname(path)) as folder,
     ):
         schema.migrate(new, path)
+        new.execute("VACUUM")  # as every index has been, which decides where its tables start
         copy = os.path.join(folder, "copy.db")
         for suffix in ("", "-wal"):
             with suppress(FileNotFoundError):
                 shutil.copyfile(damaged + suffix, copy + suffix)
         _mend_first_page(copy, new.serialize())
-        with closing(sqlite3.connect(copy)) as old, transaction(new, write=True):
-            with suppress(*_UNREADABLE):
-                old.execute("PRAGMA writable_schema = ON")  # also reads a file that was cut short
-            for project, knowledge in _agents(old):
-                Store(new, project).save(knowledge)
-            for table, columns in (("checkouts", 2), ("forgotten", 2), ("briefings", 4)):
-                rows = _rows(old, table)
-                new.executemany(
-                    f"INSERT OR IGNORE INTO {table} VALUES (?{',?' * (columns - 1)})", rows
-                )
+        with closing(_open(copy)) as old, transaction(new, write=True):
+            if _has(old, "runs"):
+                _carry_over(old, new)
+            elif _has(old, "agents"):
+                format_1.carry_over(old, new, _tolerant)
     return path
 
 
+def _open(path: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path)
+    with _tolerant():
+        connection.execute("PRAGMA writable_schema = ON")  # also reads a file that was cut short
+    return connection
+
+
+def _has(connection: sqlite3.Connection, table: str) -> bool:
+    with _tolerant():
+        connection.execute(f"SELECT key FROM {table} LIMIT 0")
+        return True
+    return False
+
+
 def _mend_first_page(path: str, empty_index: bytes) -> None:
-    """If the list of tables is lost, use an empty index's: its tables start on the same pages."""
-    with suppress(*_UNREADABLE), closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA writable_schema = ON")
-        connection.execute("SELECT key FROM agents LIMIT 0")
-        return
-    page = bytearray(empty_index[:_PAGE_BYTES])
-    page[_PAGE_COUNT] = bytes(4)
-    with open(path, "r+b") as file:
-        file.write(page)
-
-
-def _agents(old: sqlite3.Connection) -> Iterator[tuple[str, Knowledge]]:
-    # One row at a time, so that a bad page costs only its own rows.
-    key = misses = 0
-    while misses < _MOST_MISSES:
-        key, misses = key + 1, misses + 1
-        with suppress(*_UNREADABLE):
-            query = "SELECT key, project, id FROM agents WHERE key >= ? ORDER BY key LIMIT 1"
-            row = old.execute(query, (key,)).fetchone()
-            if row is None:
+    """Take an empty index's header, and if need be its list of tables, which start alike."""
+    for size in (_HEADER_BYTES, _PAGE_BYTES):
+        with closing(_open(path)) as connection:
+            if _has(connection, "runs") or _has(connection, "agents"):
                 return
-            key, misses = max(key, row[0]), 0
-            if knowledge := Store(old, row[1]).load(row[2]):
-                root = knowledge.agent.merkle_root
-                knowledge.summarise()
-                if knowledge.agent.merkle_root == root:  # or else some of its files are missing
-                    yield row[1], knowledge
+        start = bytearray(empty_index[:size])
+        start[_PAGE_COUNT] = bytes(4)
+        with open(path, "r+b") as file:
+            file.write(start)
 
 
-def _rows(old: sqlite3.Connection, table: str) -> Iterator[tuple[object, ...]]:
-    with suppress(*_UNREADABLE):
-        yield from old.execute(f"SELECT * FROM {table}")
+def _carry_over(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
+    for key in format_1.keys(old, "runs", _tolerant, start=1 << 40):
+        with _tolerant():
+            query = "SELECT project, body FROM runs WHERE key = ?"
+            project, body = old.execute(query, (key,)).fetchone()
+            knowledge = Knowledge(RUN.decode(body))
+            query = "SELECT body, marks FROM views WHERE run = ? ORDER BY rowid"
+            for body, marks in old.execute(query, (key,)):
+                file = FILE.decode(body)
+                file.marks = msgspec.msgpack.decode(marks, type=list[bytes])
+                knowledge.files[file.path] = file
+            rows = old.execute(
+                "SELECT body FROM findings WHERE run = ? ORDER BY moment, key", (key,)
+            )
+            knowledge.findings = [FINDING.decode(body) for (body,) in rows]
+            # Unequal roots mean that some of its files are missing.
+            root = footprint(knowledge.run, knowledge.files).merkle_root
+            if root == knowledge.run.footprint.merkle_root:
+                Store(new, project).save(knowledge)
+    for table, columns in _COPIED.items():
+        with _tolerant():
+            query = f"INSERT OR IGNORE INTO {table} VALUES (?{',?' * (columns - 1)})"
+            new.executemany(query, old.execute(f"SELECT * FROM {table}"))

@@ -1,129 +1,112 @@
-"""Full-text search. A query is only ever words: none of it reaches FTS5 as syntax.
+"""Full-text search. A query is only ever terms: none of it reaches FTS5 as syntax."""
 
-A passage's row has the passage's key. An agent's description and paths are in one more row, under
-the negative of the agent's key.
-"""
-
-import re
+import math
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct, json
 
-from ..base.text import split_case
-from ..model import Passage
+A = TypeVar("A")
 
-# Scripts without spaces are indexed a character at a time, and searched for in pairs.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_UNSPACED_CHAR = re.compile(f"([{_UNSPACED}])")
-_TERM = re.compile(rf"([{_UNSPACED}]+)|(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+")
-_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an and are as at be by can did do does for from how i in is it of on or that the this "
-        "to was we what when where which who why with",
-    )
-)
-_MOST_TERMS = 16
-# Ranking costs time for each match, so only this many of the newest are ranked.
-_MOST_RANKED = 1000
+# Ranking costs time for each match, so the commonest terms of a query choose no candidates.
+_MOST_RANKED = 1500
+_MOST_COUNTED = 5000
+_WORTH_REMEMBERING = 300
 
 
-class Hit(Struct):
-    agent_id: str
-    passage: Passage | None  # None if it was the agent's description or paths that matched
-    relevance: float
-    has_every_word: bool
+class SectionAbout(Struct, array_like=True):
+    run_id: str
+    role: str
+    kind: str
+    moment: int
+    paths: list[str]
 
 
-def add(connection: sqlite3.Connection, passages: Iterable[tuple[int, Passage]]) -> None:
-    rows = [(key, _indexed(" ".join((*p.headings, p.text)))) for key, p in passages]
-    connection.executemany("INSERT INTO search (rowid, words) VALUES (?, ?)", rows)
+class Hit(Struct, Generic[A]):
+    key: int
+    lines: list[str]  # of terms: for a section, its headings' and then each finding's
+    about: A
 
 
-def describe_agent(connection: sqlite3.Connection, key: int, text: str) -> None:
-    connection.execute("REPLACE INTO search (rowid, words) VALUES (?, ?)", (-key, _indexed(text)))
+class Terms(Generic[A]):
+    """One of the two search tables, within one project's keys."""
+
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        table: Literal["section_terms", "run_terms"],
+        about: type[A],
+        keys: tuple[int, int],
+    ) -> None:
+        self.counts: dict[str, int] = {}  # of common terms, which may be kept between calls
+        self._connection = connection
+        self._table = table
+        self._about = about
+        self._keys = keys
+        self._matching = f"FROM {table} WHERE {table} MATCH ? AND rowid BETWEEN ? AND ?"
+        self._rare: dict[str, int] = {}
+
+    def put(self, rows: Iterable[tuple[int, list[list[str]], A]]) -> None:
+        values = [
+            (key, "\n".join(map(" ".join, lines)), json.encode(about)) for key, lines, about in rows
+        ]
+        query = f"REPLACE INTO {self._table} (rowid, terms, about) VALUES (?, ?, ?)"
+        self._connection.executemany(query, values)
+
+    def remove(self, keys: Iterable[int]) -> None:
+        self._connection.executemany(f"DELETE FROM {self._table} WHERE rowid = ?", zip(keys))
+
+    def count(self, term: str) -> int:
+        """Return how many rows have a term, or fewer if they are very many."""
+        found = self.counts.get(term) or self._rare.get(term)
+        if found is None:
+            found = self._count(_phrase(term))
+            (self.counts if found >= _WORTH_REMEMBERING else self._rare)[term] = found
+        return found
+
+    def weight(self, term: str, rows: int) -> float:
+        return math.log(1 + (max(rows - self.count(term), 0) + 1) / (self.count(term) + 0.5))
+
+    def with_all(self, terms: Collection[str], most: int) -> list[int]:
+        """Return the keys of the best rows that have every term."""
+        if not (terms and all(map(self.count, terms))):
+            return []
+        expression = " AND ".join(map(_phrase, terms))
+        if min(map(self.count, terms)) <= _MOST_RANKED or self._count(expression) < _MOST_COUNTED:
+            return self._ranked(expression, most)
+        query = f"SELECT rowid {self._matching} ORDER BY rowid DESC LIMIT ?"  # They hardly differ.
+        return [key for (key,) in self._connection.execute(query, (expression, *self._keys, most))]
+
+    def with_some(self, terms: Iterable[str], most: int) -> list[int]:
+        """Return the keys of the best rows that have one of the rarer terms."""
+        chosen, room = [], _MOST_RANKED
+        for term in sorted(filter(self.count, terms), key=self.count):
+            room -= self.count(term)
+            if room < 0:
+                break
+            chosen.append(term)
+        if not chosen:
+            return self.with_all(sorted(filter(self.count, terms), key=self.count)[:2], most)
+        return self._ranked(" OR ".join(map(_phrase, chosen)), most)
+
+    def hits(self, keys: Iterable[int]) -> list[Hit[A]]:
+        query = f"SELECT terms, about FROM {self._table} WHERE rowid = ?"
+        rows = ((k, self._connection.execute(query, (k,)).fetchone()) for k in dict.fromkeys(keys))
+        return [
+            Hit(key, row[0].split("\n"), json.decode(row[1], type=self._about))
+            for key, row in rows
+            if row
+        ]
+
+    def _count(self, expression: str) -> int:
+        query = f"SELECT count(*) FROM (SELECT 1 {self._matching} LIMIT {_MOST_COUNTED})"
+        return int(self._connection.execute(query, (expression, *self._keys)).fetchone()[0])
+
+    def _ranked(self, expression: str, most: int) -> list[int]:
+        query = f"SELECT rowid {self._matching} ORDER BY bm25({self._table}), rowid DESC LIMIT ?"
+        return [key for (key,) in self._connection.execute(query, (expression, *self._keys, most))]
 
 
-def remove(connection: sqlite3.Connection, keys: list[int]) -> None:
-    connection.executemany("DELETE FROM search WHERE rowid = ?", zip(keys))
-
-
-def words_of(query: str) -> list[str]:
-    """Return the words to look for, without the common ones unless that leaves none."""
-    words = []
-    for match in _TERM.finditer(query):
-        if run := match[1]:
-            words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
-        elif match[0].strip("_"):
-            words.append(match[0])
-    telling = [word for word in words if word.lower() not in _STOP_WORDS]
-    return list(dict.fromkeys(telling or words))[:_MOST_TERMS]
-
-
-def find(
-    connection: sqlite3.Connection,
-    project: str,
-    words: list[str],
-    most: int,
-    among: Iterable[str] | None = None,
-) -> list[Hit]:
-    """Return the best matches: those with every word, then those with some."""
-    terms = [_term(word) for word in words]
-    if not terms:
-        return []
-    agents = None if among is None else json.encode(list(among)).decode()
-    found = _ranked(connection, project, " AND ".join(terms), agents)
-    complete = set(found)
-    if len(found) < most and len(terms) > 1:
-        # The newest matches of a common word must not crowd out those of a rare one.
-        some = " OR ".join(terms)
-        rare = [term for term in terms if _is_rare(connection, term, _MOST_RANKED // 2)]
-        if 0 < len(rare) < len(terms):
-            some = f"({some}) AND ({' OR '.join(rare)})"
-        found = _ranked(connection, project, some, agents) | found
-    hits = []
-    for key in sorted(found, key=lambda key: (key not in complete, -found[key][1], -key))[:most]:
-        row = connection.execute("SELECT body FROM passages WHERE key = ?", (key,)).fetchone()
-        passage = json.decode(row[0], type=Passage) if row else None
-        hits.append(Hit(found[key][0], passage, found[key][1], key in complete))
-    return hits
-
-
-def _ranked(
-    connection: sqlite3.Connection, project: str, expression: str, agents: str | None
-) -> dict[int, tuple[str, float]]:
-    rows = connection.execute(
-        "SELECT search.rowid, agents.id, -bm25(search) FROM search"
-        " LEFT JOIN passages ON passages.key = search.rowid"
-        " CROSS JOIN agents ON agents.key = coalesce(passages.agent, -search.rowid)"
-        " WHERE search MATCH :expression AND +project = :project"
-        " AND (:agents IS NULL OR +agents.id IN (SELECT value FROM json_each(:agents)))"
-        " ORDER BY search.rowid DESC LIMIT :most",
-        {"expression": expression, "project": project, "agents": agents, "most": _MOST_RANKED},
-    )
-    return {key: (agent_id, relevance) for key, agent_id, relevance in rows}
-
-
-def _is_rare(connection: sqlite3.Connection, term: str, most: int) -> bool:
-    query = "SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH ? LIMIT ?)"
-    return bool(0 < connection.execute(query, (term, most)).fetchone()[0] < most)
-
-
-def _term(word: str) -> str:
-    spellings = {_spaced(word), split_case(word), word.replace("_", "")}
-    if _UNSPACED_CHAR.match(word):
-        spellings = {_spaced(word)}
-    return "(" + " OR ".join(f'"{spelling}"' for spelling in sorted(spellings)) + ")"
-
-
-def _indexed(text: str) -> str:
-    """Return text with `refreshToken` both as it is and as two words."""
-    if _HUMP.search(text):
-        text = " ".join([text, *(split_case(w) for w in text.split() if _HUMP.search(w))])
-    return _spaced(text)
-
-
-def _spaced(text: str) -> str:
-    return text if text.isascii() else _UNSPACED_CHAR.sub(r" \1 ", text)
+def _phrase(term: str) -> str:
+    return '"' + term.replace('"', '""') + '"'

@@ -1,9 +1,10 @@
 import shutil
+from contextlib import closing
+
+import pytest
 
 from subagent_reuse.clients.claude.recorder import Recorder
-from subagent_reuse.code.project import Project
 from subagent_reuse.store.database import Database
-from subagent_reuse.store.runs import Store
 from tests.support.world import CALLBACK, SESSION, TOKENS, rewrite
 
 
@@ -19,10 +20,8 @@ def described(world):
 
 
 def usage(world):
-    database = Database(str(world.data))
-    found = database.attempt(lambda c: Store(c, Project(str(world.project)).key).agent("a1").usage)
-    database.close()
-    return found
+    with closing(Database(str(world.data))) as database:
+        return database.attempt(lambda index: index.store(*index.projects()).run("a1").usage)
 
 
 def inline_session(world):
@@ -136,3 +135,56 @@ def test_a_briefing_is_not_indexed_as_the_receivers_task(world):
     world.agent("a1", prompt="My task.\n\n<prior-work>\nSomeone's zebra.\n</prior-work>")
     assert world.context()["task"] == "My task."
     assert world.call("recall", query="zebra") == {"results": []}
+
+
+REPORT = f"{CALLBACK} redirects to a fixed target.\n\n{SESSION} ends a session after 900 seconds."
+
+
+def send(agent, to, text):
+    return agent.result(agent.call("SendMessage", {"to": to, "message": text}), "Sent.")
+
+
+@pytest.mark.parametrize(
+    "sign_off",
+    ["See above.", "I have sent my findings to the lead.", "Laporan sudah dikirim.", "完成"],
+)
+@pytest.mark.parametrize("to", ["main", "team-lead"])
+def test_a_report_that_was_sent_is_the_summary_and_its_sign_off_is_no_finding(world, to, sign_off):
+    agent = send(world.start().read(CALLBACK), to, "Starting.").read(SESSION)
+    send(agent, to, REPORT).say(sign_off)
+    context = world.context()
+    assert (context["summary"], context["learnings"]) == (REPORT, ["Starting."])
+
+
+def test_a_report_before_more_calls_and_a_pointer_back_is_the_summary(world):
+    agent = world.start().read(CALLBACK).read(SESSION).say(REPORT)
+    agent.result(agent.call("TodoWrite", {}), "Done.").say("Let me tidy up.")
+    agent.result(agent.call("TaskUpdate", {}), "Done.").say("The full findings are given above.")
+    context = world.context()
+    assert (context["summary"], context["learnings"]) == (REPORT, [])
+
+
+def test_a_message_to_a_peer_or_a_child_is_not_the_report(world):
+    agent = world.start().read(CALLBACK).read(SESSION)
+    agent.result(agent.call("Agent", {"prompt": "Help", "name": "aide"}), "agentId: a2")
+    send(send(agent, "aide", "A zebra. " * 50), "painter", "An okapi. " * 50).say(REPORT)
+    context = world.context()
+    assert (context["summary"], context["learnings"]) == (REPORT, [("An okapi. " * 50).strip()])
+
+
+def test_a_side_question_is_no_agent(world):
+    world.agent("aside_question-1a2b", CALLBACK)
+    assert world.ids() == []
+
+
+@pytest.mark.parametrize("scan_between", [False, True])
+def test_two_sessions_agents_with_one_short_id_are_two_agents(world, scan_between):
+    world.agent("a12bc34", CALLBACK, prompt="Zebra task", report="A zebra.", age=900)
+    if scan_between:
+        world.ids()
+    second = world.agent("a12bc34", SESSION, prompt="Okapi task", report="An okapi.")
+    ids = world.ids()
+    second.user("Go on.").say("An okapi.")
+    told = [(world.context(i)["summary"], list(world.files(i))) for i in ids]
+    assert told == [("A zebra.", [CALLBACK]), ("An okapi.", [SESSION])]
+    assert world.ids() == ids

@@ -4,12 +4,14 @@ The session id in the server's environment cannot tell: it is wrong after /clear
 """
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ...model import Caller
+from ...model.runs import Caller, Version
+from ..contract import Transcript
 from .lines import blocks, opened, salvage, string
-from .storage import Transcript
+from .versions import parse_version
 
 _TAIL_BYTES = 1024 * 1024
 
@@ -28,11 +30,20 @@ def find(call_id: str, transcripts: Iterable[Transcript]) -> tuple[Caller, Trans
     return None
 
 
+def last_version(path: str) -> Version:
+    """Return the version of the client that last wrote to a transcript."""
+    found = re.findall(
+        rb'"version": ?"([0-9.]+)"[,}]', _tail(path) if os.path.isfile(path) else b""
+    )
+    return parse_version(found[-1].decode()) if found else ()
+
+
 def _caller(data: bytes, call_id: str, transcript: Transcript) -> Caller | None:
     for line, _ in salvage(data)[0]:
         content = blocks(opened(line.message).get("content")) if line.type == "assistant" else []
         if any(block.get("id") == call_id for block in content):
             return Caller(
+                client=transcript.client,
                 session=transcript.session or string(line.session_id),
                 agent_id=transcript.agent_id,
                 is_subagent=bool(transcript.agent_id or line.is_sidechain),

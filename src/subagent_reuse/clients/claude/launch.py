@@ -56,7 +56,7 @@ def of_client(env: Mapping[str, str], proc: str = "/proc", parent: int | None = 
                     return Launch(words[at + 1 :], os.path.realpath(f"{proc}/{pid}/cwd"))
                 if program not in _SCRIPT_RUNNERS or (at and not word.startswith("-")):
                     break
-            if not _GO_BETWEENS.fullmatch(program):
+            if not (_GO_BETWEENS.fullmatch(program) or words == sys.orig_argv):  # The hook forks.
                 break
             with open(f"{proc}/{pid}/stat", "rb") as file:
                 pid = int(file.read().rpartition(b")")[2].split()[1])

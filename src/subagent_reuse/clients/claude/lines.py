@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from ...base import limits
-from ...model import Version
+from ...model.runs import Version
 from .versions import parse_version
 
 Json = dict[str, Any]
@@ -103,15 +103,17 @@ def text_of(content: object) -> str:
 class Reader:
     """Yields the records of a file from `offset` on, each with its bytes.
 
-    Afterwards `offset` is the end of the last complete line, and `damaged` counts the lines that
-    were broken or too long. A last line without a newline may still be being written, so it is
-    never counted, and is read again next time.
+    Meanwhile `offset` is where the line starts. Afterwards it is the end of the last complete
+    line, and `damaged` counts the lines that were broken or too long. A last line without a newline
+    may still be being written, so it is never counted, and is read again next time.
     """
 
-    def __init__(self, path: str, offset: int = 0, buffer: int = 256 * 1024) -> None:
+    def __init__(
+        self, path: str, offset: int = 0, buffer: int = 256 * 1024, damaged: int = 0
+    ) -> None:
         self.path = path
         self.offset = offset
-        self.damaged = 0
+        self.damaged = damaged
         self._buffer = buffer
 
     def __iter__(self) -> Iterator[tuple[Line, bytes]]:

@@ -18,8 +18,7 @@ _CUT_NOTE = re.compile(r"(?i)truncated|partial view")
 _CUT_OUTPUT = re.compile(
     r"\A\s*<persisted-output>|\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\."
 )
-_SHELL_NOTE = re.compile(r"\nShell cwd was reset to .*\Z")
-_SHELL_NUMBER = re.compile(r"(?m)^ *\d+(?:\t|$)|^ {7}$")
+_SHELL_NOTE = "Shell cwd was reset to "
 _NO_OUTPUT = "(Bash completed with no output)"
 
 # Some clients stop here without saying so.
@@ -68,13 +67,19 @@ def _consecutive(body: str, first: int, separator: str) -> tuple[list[str], str]
     return lines, "\n".join(rows[len(lines) :])
 
 
-def parse_output(text: str, *, numbered: bool = False) -> list[str] | None:
-    """Return the lines of a shell command's output, or None if the client cut it."""
-    if _CUT_OUTPUT.search(text):
+def shell_output(text: str) -> str | None:
+    """Return what a command printed, or None if the client cut it."""
+    is_cut = ("truncated" in text or "<persisted-output>" in text[:100]) and _CUT_OUTPUT.search(
+        text
+    )
+    if is_cut:
         return None
+    text = without_notes(text)
+    head, _, last = text.rpartition("\n")
+    return "" if text == _NO_OUTPUT else head if last.startswith(_SHELL_NOTE) else text
+
+
+def without_notes(text: str) -> str:
     if text.rstrip().endswith("</system-reminder>"):
-        text = text.partition("\n\n<system-reminder>")[0]
-    text = "" if text == _NO_OUTPUT else _SHELL_NOTE.sub("", text)
-    if numbered:
-        text = _SHELL_NUMBER.sub("", text)
-    return hashing.trim(hashing.lines_of(text))
+        return text.partition("\n\n<system-reminder>")[0]
+    return text

@@ -160,5 +160,5 @@ def _covers(matcher: object, names: Sequence[str]) -> bool:
 
 def _is_ours(hook: Json, plugin: str) -> bool:
     command = " ".join([*strings(hook.get("command")), *strings(hook.get("args"))])
-    is_launcher = plugin == "subagent-reuse" and "launch.sh" in command
+    is_launcher = plugin == "subagent-reuse" and "plugin/launch" in command
     return bool((is_launcher or _OUR_PROGRAM.search(command)) and _HOOK_WORD.search(command))

@@ -1,26 +1,19 @@
 """Follow a parent's calls that start agents, and the results that end them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 
 from ...base import prior_work
-from ...base.redact import scrub
-from ...base.text import one_line
-from ...model import Agent, Spawn
-from .lines import Json, Line, blocks, mapping, opened, string, text_of
+from ...model.runs import Cursor, Spawn
+from ..contract import Parsed, Request, Transcript
+from ..links import label
+from . import storage
+from .lines import Json, Line, Reader, blocks, mapping, opened, string, text_of
 
 SPAWN_TOOLS = ("Task", "Agent")
 
 _AGENT_ID = re.compile(r"(?m)^\s*agentId: ([\w-]+)")
 _NOTIFIED = re.compile(rb"<task-id>([\w-]+)</task-id>.{0,2000}?<status>completed</status>")
-# A transcript's last line and its parent's result are written at about the same time.
-_CLOCK_SLACK = 1.0
-
-
-def label(value: object) -> str:
-    """Return a description, type or name as it may be stored."""
-    return one_line(scrub(string(value)[:5000]), 200)
 
 
 class SpawnLog:
@@ -77,26 +70,18 @@ class SpawnLog:
         self.changed[spawn.call_id] = spawn
 
 
-def link(agents: Iterable[Agent], spawns: Iterable[Spawn]) -> list[Agent]:
-    """Fill in what only a parent knows about one session's agents. Return those that changed."""
-    by_key: dict[str, list[Spawn]] = defaultdict(list)
-    for spawn in sorted(spawns, key=lambda spawn: spawn.at):
-        for key in filter(None, (spawn.call_id, spawn.agent_id, spawn.prompt_key)):
-            by_key[key].append(spawn)
-    changed = []
-    for agent in agents:
-        own = by_key.get(agent.id) or by_key.get(agent.call_id)
-        if not own:
-            alike = [s for s in by_key.get(agent.prompt_key, ()) if not s.agent_id]
-            own = sorted(alike, key=lambda spawn: abs(spawn.at - agent.started))[:1]
-        if not own:
-            continue
-        before = (agent.type, agent.description, agent.call_id, agent.returned)
-        agent.type = agent.type or own[0].type
-        agent.description = agent.description or own[0].description
-        agent.call_id = agent.call_id or own[0].call_id
-        returned_at = own[-1].returned_at
-        agent.returned |= returned_at > 0 and returned_at >= agent.last_turn - _CLOCK_SLACK
-        if before != (agent.type, agent.description, agent.call_id, agent.returned):
-            changed.append(agent)
-    return changed
+def skim(transcript: Transcript, request: Request) -> Parsed | None:
+    """Read only a session's spawns. Return None if an old client has kept agents inside it."""
+    after = storage.still_valid(request.after, transcript)
+    reader = Reader(transcript.path, after.offset, damaged=after.damaged)
+    log = SpawnLog(request.earlier if after.offset else ())
+    for line, data in reader:
+        if line.is_sidechain is True:
+            return None
+        log.feed(line, data)
+    return Parsed(
+        spawns=list(log.changed.values()),
+        damaged={transcript.path: reader.damaged},
+        from_start=not after.offset,
+        skimmed=storage.sealed(Cursor(reader.offset, damaged=reader.damaged), transcript),
+    )

@@ -2,34 +2,27 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
 from stat import S_ISREG
 
-from msgspec import Struct
+from msgspec import structs
 
 from ...base import paths
 from ...base.text import printable
 from ...code.project import Project
+from ...model.runs import Cursor
+from ..contract import Transcript
 from .lines import Json, Reader, opened, string
 
-_NOT_DELEGATED = ("aprompt_suggestion-", "acompact-")
+CLIENT = "claude"
+
+_NOT_DELEGATED = ("aprompt_suggestion-", "acompact-", "aside_question-", "aaside_question-")
 _NAME_CHARS = 200
 _HEAD_LINES = 200
 _EDGE_BYTES = 4096
-
-
-class Transcript(Struct, frozen=True):
-    path: str
-    folder: str  # the project folder of the storage that it is in
-    session: str  # empty for an agent file that lies beside the sessions
-    agent_id: str  # empty for a session
-    size: int
-    mtime: float
-    stamp: str  # differs whenever the file or its sidecar has changed
 
 
 def encode(path: str) -> str:
@@ -90,20 +83,7 @@ def describe(
     if sidecar:
         with suppress(OSError):
             stamp += " " + _stamp(os.stat(_sidecar_path(path)))
-    return Transcript(path, folder, session, agent_id, stat.st_size, stat.st_mtime, stamp)
-
-
-def at(path: str, like: Transcript) -> Transcript | None:
-    """Describe another file of the same agent."""
-    return describe(path, like.folder, like.session, like.agent_id)
-
-
-def by_conversation(transcripts: Iterable[Transcript]) -> list[list[Transcript]]:
-    """Group the files of each agent, keeping their order. A session is a group of its own."""
-    groups: dict[str, list[Transcript]] = defaultdict(list)
-    for transcript in transcripts:
-        groups[transcript.agent_id or transcript.path].append(transcript)
-    return list(groups.values())
+    return Transcript(CLIENT, path, folder, session, agent_id, stat.st_size, stat.st_mtime, stamp)
 
 
 def home_of(transcript: Transcript) -> str:
@@ -141,7 +121,17 @@ def sidecar_of(path: str) -> Json:
     return {}
 
 
-def edges(path: str, length: int) -> bytes:
+def sealed(cursor: Cursor, transcript: Transcript) -> Cursor:
+    return structs.replace(cursor, edges=_edges(transcript.path, cursor.offset))
+
+
+def still_valid(cursor: Cursor, transcript: Transcript) -> Cursor:
+    """Return the cursor if lines were only added, or else one for the start."""
+    is_grown = 0 < cursor.offset <= transcript.size and sealed(cursor, transcript) == cursor
+    return cursor if is_grown else Cursor()
+
+
+def _edges(path: str, length: int) -> bytes:
     """Hash both ends of a file's first `length` bytes, to tell an append from a rewrite."""
     with open(path, "rb") as file:
         head = file.read(min(length, _EDGE_BYTES))

@@ -2,7 +2,7 @@
 
 import re
 
-from ...model import Version
+from ...model.runs import Version
 
 FIRST_WITH_SUBAGENT_FOLDERS = (2, 1, 2)
 
@@ -21,6 +21,6 @@ def resume_tool(version: Version, *, agent_teams: bool = False) -> str:
     return ""
 
 
-def ignores_briefings(version: Version) -> bool:
+def ignores_changed_input(version: Version) -> bool:
     """Old clients change a call's input only for a hook that also approves the call."""
     return () < version <= (2, 1, 55)

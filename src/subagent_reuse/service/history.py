@@ -1,7 +1,5 @@
-"""Full scans: of one project, of every project, and in the server's background."""
+"""Scan whole histories: of one project, of every project, and in the server's background."""
 
-import os
-import sqlite3
 import threading
 import time
 from collections import defaultdict
@@ -13,19 +11,17 @@ from msgspec import Struct
 
 from ..base.config import Config
 from ..base.errors import ReuseError
-from ..clients.claude import storage
-from ..clients.claude.storage import Transcript
+from ..clients import registry
+from ..clients.contract import Transcript
 from ..code.project import Project
 from ..store.database import Database
-from ..store.journal import Journal
-from ..store.ledger import Ledger
-from ..store.runs import Store
-from . import helpers
+from ..store.index import Index
+from . import helpers, projects
+from .helpers import Work
 from .scanner import Progress, Scanner
 
 # Takes the number of bytes to be read, and returns what to tell as they are.
 Meter = Callable[[int], Progress]
-History = list[tuple[Project, list[Transcript]]]
 
 # How long after a scan's start calls still wait for it.
 _WAIT_SECONDS = 1.0
@@ -41,48 +37,57 @@ class Summary(Struct):
     seconds: float = 0.0
 
 
-def history(config: Config, connection: sqlite3.Connection, *, all_projects: bool) -> History:
+def find(config: Config, index: Index, *, all_projects: bool) -> Work:
     """Return each project with the transcripts that may be its own."""
+    clients = registry.clients(config).values()
     if not all_projects:
         project = Project(config.project_path)
-        Scanner(Store(connection, project.key), project).learn_checkouts()
-        folders = storage.folders_for(project, config.projects_dir)
-        return [(project, [found for folder in folders for found in storage.in_folder(folder)])]
-    project_at = cache(Project)
-    projects: dict[str, Project] = {}
+        projects.follow_rename(index, project)
+        projects.learn_checkouts(index.store(project.key), project)
+        return [(project, [t for client in clients for t in client.transcripts_near(project)])]
+    project_at, new_names = cache(Project), index.new_names()
+    found: dict[str, Project] = {}
     members: dict[str, list[Transcript]] = defaultdict(list)
-    for folder in storage.all_folders(config.projects_dir):
-        homes = {
-            transcript: storage.home_of(transcript) for transcript in storage.in_folder(folder)
-        }
-        usual = next(filter(None, homes.values()), "")
-        for transcript, home in homes.items():
-            if home or usual:
+    for client in clients:
+        for group in client.all_transcripts():
+            homes = {transcript: client.home_of(transcript) for transcript in group}
+            usual = next(filter(None, homes.values()), "")
+            for transcript, home in homes.items() if usual else ():
                 project = project_at(home or usual)
-                projects.setdefault(project.key, project).add_checkouts([project.root])
+                former = (old for old in new_names if f"{project.key}/".startswith(f"{old}/"))
+                if old := next(filter(project.is_gone, former), ""):
+                    project = project_at(new_names[old])
+                found.setdefault(project.key, project).add_checkouts([project.root])
                 members[project.key].append(transcript)
-    return [(projects[key], members[key]) for key in projects]
+    for project in found.values():
+        projects.follow_rename(index, project)
+        projects.learn_checkouts(index.store(project.key), project)
+    return [(found[key], members[key]) for key in found]
 
 
 def scan(
     config: Config,
-    connection: sqlite3.Connection,
+    index: Index,
     *,
     all_projects: bool = False,
     meter: Meter | None = None,
     alone: bool = False,
-) -> History:
-    """Index what has changed. Unless `alone`, a large scan uses more than one core."""
-    Journal(connection, config.data_dir).catch_up()
-    found = history(config, connection, all_projects=all_projects)
-    scanners = [Scanner(Store(connection, project.key), project) for project, _ in found]
-    work = []
-    for scanner, (project, transcripts) in zip(scanners, found, strict=True):
-        scanner.learn_checkouts()
-        work.append((project, scanner.changed(transcripts)))
+    again: bool = False,
+) -> Work:
+    """Index what has changed, or `again` all. Unless `alone`, a large scan uses several cores."""
+    index.journal.catch_up()
+    found = find(config, index, all_projects=all_projects)
+    clients, scanners, work = registry.clients(config), [], []
+    for project, transcripts in found:
+        store = index.store(project.key)
+        if again:
+            with store.transaction(write=True):
+                store.ledger.read_again()
+        scanners.append(Scanner(store, project, clients, learn_main=config.learn_main))
+        work.append((project, scanners[-1].changed(transcripts)))
     size = sum(transcript.size for _, changed in work for transcript in changed)
     progress = meter(size) if meter else _ignore
-    if not alone and helpers.scan_together(connection, config.data_dir, work, progress):
+    if not alone and helpers.scan_together(config, index, work, progress):
         progress = _ignore
     for scanner, (_, changed) in zip(scanners, work, strict=True):
         scanner.scan(changed, progress)
@@ -93,13 +98,11 @@ def _ignore(_done: int) -> None:
     pass
 
 
-def scan_and_sum_up(
-    config: Config, connection: sqlite3.Connection, *, all_projects: bool, meter: Meter | None
-) -> Summary:
-    started, summary = time.monotonic(), Summary()
-    for project, _ in scan(config, connection, all_projects=all_projects, meter=meter):
-        store = Store(connection, project.key)
-        sources = [s for s in Ledger(store).sources() if s.ours and os.path.exists(s.path)]
+def sum_up(index: Index, found: Work, started: float) -> Summary:
+    summary = Summary()
+    for project, transcripts in found:
+        store, present = index.store(project.key), {transcript.path for transcript in transcripts}
+        sources = [s for s in store.ledger.sources() if s.ours and s.path in present]
         summary.agents += store.count()
         summary.projects += 1
         summary.transcripts += len(sources)
@@ -149,7 +152,7 @@ class Background:
         self._failure = "see the server's log."
         with closing(Database(self._config.data_dir)) as database:
             try:
-                database.attempt(lambda connection: scan(self._config, connection, alone=True))
+                database.attempt(lambda index: scan(self._config, index, alone=True))
                 self._failure = ""
             except ReuseError as error:
                 self._failure, self._is_due = str(error), True

@@ -1,0 +1,138 @@
+"""Lines of text, on which anchors are cut and found again."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from zlib import crc32
+
+from ..model.findings import Anchor
+from . import blocks, hashing
+
+_MOST_TRIES = 50
+_MOST_WIDENING = 12
+# Shorter text, with nothing around it to go by, is too common to be followed.
+_TELLING_CHARS = 20
+_NOT_OPENERS = (")", "]", "}", "{", "</")
+
+
+class Page:
+    """A file or a part of one. Places are indexes into `lines`, and a range includes its last."""
+
+    def __init__(self, lines: list[str], *, lossy: bool = False) -> None:
+        self.lines = lines
+        self._lossy = lossy
+
+    def is_lossy(self, lines: list[str]) -> bool:
+        """Tell whether some of these lines had bytes that could not be decoded."""
+        return self._lossy and any("\ufffd" in line for line in lines)
+
+    def cut(self, first: int, last: int, *, trimmed: bool) -> Anchor:
+        """Return an anchor that lacks only its path and its number."""
+        lines = self.lines[first : last + 1]
+        telling = max(lines[:20], key=len)
+        return Anchor(
+            "lines",
+            digest=_digest(lines, trimmed),
+            count=len(lines),
+            trimmed=trimmed,
+            key=(lines.index(telling), hashing.loose_checksum(telling)),
+            scope=self._scope(first),
+        )
+
+    def widened(self, first: int, last: int) -> tuple[int, int]:
+        """Add lines until a range has no twin, which could stand in for it after an edit."""
+        for _ in range(_MOST_WIDENING):
+            lines = self.lines[first : last + 1]
+            at = lines.index(max(lines[:20], key=len))
+            starts = (place - at for place in self.places(lines[at])[:_MOST_TRIES])
+            twins = (s for s in starts if s != first and self.lines[s : s + len(lines)] == lines)
+            if not any(self._scope(twin) == self._scope(first) for twin in twins):
+                break
+            first, last = max(first - 1, 0), min(last + 1, len(self.lines) - 1)
+        return first, last
+
+    def places(self, line: str) -> list[int]:
+        """Return where a line stands, whatever its indentation."""
+        return self._places.get(hashing.loose_checksum(line), [])
+
+    def find(self, anchor: Anchor) -> int | None:
+        """Return where an anchor's lines are now."""
+        was = anchor.start - 1
+        if was >= 0 and self._holds(anchor, was) and self._is_own(anchor, was):
+            return was if self._is_closed(anchor, was) else None
+        found = [at for at in self._matches(anchor) if self._is_in_scope(anchor, at)]
+        if not found or (len(found) > 1 and not anchor.scope):
+            return None
+        lines = self.lines[found[0] : found[0] + anchor.count]
+        is_telling = sum(len(line.strip()) for line in lines) >= _TELLING_CHARS
+        is_known = is_telling or anchor.scope or anchor.closed or blocks.opened_by(lines[0])
+        return found[0] if is_known and self._is_closed(anchor, found[0]) else None
+
+    def guess(self, anchor: Anchor) -> int:
+        """Return about where lines that have changed now start, or -1."""
+        offset, checksum = anchor.key
+        starts = (max(at - offset, 0) for at in self._places.get(checksum, ()))
+        was = anchor.start - 1 if anchor.start + anchor.count <= len(self.lines) + 1 else -1
+        return min(starts, key=lambda at: abs(at - anchor.start), default=was)
+
+    def _matches(self, anchor: Anchor) -> Iterator[int]:
+        offset, checksum = anchor.key
+        starts = [at - offset for at in self._places.get(checksum, ()) if at >= offset]
+        starts.sort(key=lambda at: abs(at - anchor.start))
+        return (at for at in starts[:_MOST_TRIES] if self._holds(anchor, at))
+
+    def _holds(self, anchor: Anchor, at: int) -> bool:
+        lines = self.lines[at : at + anchor.count]
+        return len(lines) == anchor.count and _digest(lines, anchor.trimmed) == anchor.digest
+
+    def _is_own(self, anchor: Anchor, at: int) -> bool:
+        """A few lines may be a twin from another function, which has slid into their place."""
+        return anchor.count > 3 or self._is_in_scope(anchor, at)
+
+    def _is_in_scope(self, anchor: Anchor, at: int) -> bool:
+        return not anchor.scope or self._scope(at)[: len(anchor.scope)] == anchor.scope
+
+    def _is_closed(self, anchor: Anchor, at: int) -> bool:
+        above, below = anchor.closed or (False, False)
+        if above and blocks.start_of(self.lines, at) != at:
+            return False
+        return not (below and blocks.goes_on_below(self.lines, at, at + anchor.count - 1))
+
+    def _scope(self, at: int) -> tuple[int, ...]:
+        """Return checksums of the names of the definitions around a line, innermost first."""
+        if not self.lines[at][:1].isspace():
+            return ()
+        names = []
+        while (at := self._parents[at]) >= 0:
+            if opened := blocks.opened_by(self.lines[at]):
+                names.append(crc32(opened[1].encode()))
+        return tuple(names)
+
+    @cached_property
+    def _places(self) -> dict[int, list[int]]:
+        places = defaultdict(list)
+        stripped = map(str.strip, self.lines)
+        for at, checksum in enumerate(hashing.checksums(stripped)):
+            places[checksum].append(at)
+        return places
+
+    @cached_property
+    def _parents(self) -> list[int]:
+        """For each line, the nearest above it that is indented less, or -1."""
+        parents = []
+        around = [(-1, -1)]
+        for at, line in enumerate(self.lines):
+            text = line.lstrip()
+            depth = len(line) - len(text)
+            if not text or text.startswith(_NOT_OPENERS) or blocks.is_comment(text):
+                parents.append(next(above for less, above in reversed(around) if less < depth))
+                continue
+            while around[-1][0] >= depth:
+                around.pop()
+            parents.append(around[-1][1])
+            around.append((depth, at))
+        return parents
+
+
+def _digest(lines: list[str], trimmed: bool) -> bytes:
+    return hashing.digest([[*lines[:-1], lines[-1].rstrip()] if trimmed else lines])

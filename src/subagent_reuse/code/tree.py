@@ -1,0 +1,142 @@
+"""List and search a checkout's files: through git, or else by walking a small folder."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from functools import cached_property
+
+from ..base import limits, paths
+from .disk import Disk
+from .symbols import PROSE_TYPES
+
+Occurrences = list[tuple[str, str]]  # a file, and the text of a line
+
+_GIT_SECONDS = 2.0
+_NOT_WALKED = {"node_modules", "__pycache__", "venv", "target", "dist", "build"}
+# A name in these is no use of it.
+_NOT_CODE = (*PROSE_TYPES, "lock", "jsonl", "log", "map")
+
+
+class Tree:
+    """Each answer is None if it could not be had in time."""
+
+    def __init__(self, disk: Disk, deadline: float) -> None:
+        self._disk = disk
+        self._deadline = deadline
+        self._is_git = os.path.exists(os.path.join(disk.root, ".git"))
+        self._occurrences: dict[str, Occurrences | None] = {}
+
+    @cached_property
+    def tracked(self) -> str:
+        """Return the paths that git tracks, each between NULs: a large list is slow to split."""
+        return "\0" + (self._git("ls-files", "-z") or "") if self._is_git else "\0"
+
+    @cached_property
+    def known(self) -> str:
+        """Return `tracked`, or outside git the same for the files that are there."""
+        return self.tracked if self._is_git else "\0".join(["", *(self._walked or ()), ""])
+
+    @cached_property
+    def everything(self) -> list[str] | None:
+        """Return the files that are not ignored, tracked or not."""
+        if not self._is_git:
+            return self._walked
+        listed = self._git("ls-files", "-zco", "--exclude-standard")
+        return None if listed is None else listed.split("\0")[:-1]
+
+    def ending_in(self, ending: str, most: int) -> list[str]:
+        """Return known files whose path ends in these segments."""
+        found: list[str] = []
+        text, at = self.known, -1
+        while len(found) < most and (at := text.find(f"{ending}\0", at + 1)) > 0:
+            if text[at - 1] in "/\0":
+                found.append(text[text.rfind("\0", 0, at) + 1 : at + len(ending)])
+        return found
+
+    def beside(self, path: str) -> list[str]:
+        """Return the files of its type that sort after a path in its folder."""
+        folder = paths.parent(path)
+        try:
+            names = os.listdir(os.path.join(self._disk.root, folder))
+        except (OSError, ValueError):
+            return []
+        others = (f"{folder}/{name}" if folder else name for name in names)
+        alike = (other for other in others if paths.file_type(other) == paths.file_type(path))
+        own = paths.natural_order(path)
+        return [other for other in alike if paths.natural_order(other) > own]
+
+    def occurrences(self, name: str) -> Occurrences | None:
+        if name not in self._occurrences:
+            found = self._grep(name) if self._is_git else self._scan(name)
+            self._occurrences[name] = found and [pair for pair in found if _is_code(pair[0])]
+        return self._occurrences[name]
+
+    def _grep(self, name: str) -> Occurrences | None:
+        flags = ("-zIwF", "--untracked", "--no-color", "--no-line-number", "--no-column")
+        output = self._git("grep", *flags, "-e", name, "--", ".", ":!.claude")
+        if output is None:
+            return None
+        rows = (row.partition("\0") for row in output.split("\n"))
+        return [(path, line) for path, _, line in rows if line]
+
+    def _scan(self, name: str) -> Occurrences | None:
+        if self._walked is None:
+            return None
+        word, found = whole_word(name), []
+        for path in filter(_is_code, self._walked):
+            if time.monotonic() > self._deadline:
+                return None
+            lines = self._disk.lines(path) or ()
+            found += [(path, line) for line in lines if name in line and word.search(line)]
+        return found
+
+    @cached_property
+    def _walked(self) -> list[str] | None:
+        found = []
+        for path in _walk(self._disk.root):
+            found.append(path)
+            if len(found) > limits.WALKED_FILES:
+                return None
+        return found
+
+    def _git(self, *arguments: str) -> str | None:
+        import subprocess  # Slow to import, and most calls need no git.
+
+        git, seconds = _find_git(), min(self._deadline - time.monotonic(), _GIT_SECONDS)
+        if git is None or seconds <= 0:
+            return None
+        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        # A repository's configuration can name a program to be run as its monitor.
+        command = [git, "-c", "core.fsmonitor=false", "-C", self._disk.root, *arguments]
+        try:
+            done = subprocess.run(
+                command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
+            )
+        except (OSError, ValueError, subprocess.TimeoutExpired):
+            return None
+        if done.returncode not in (0, 1):  # 1 is for no match
+            return None
+        return done.stdout.decode(errors="replace")
+
+
+def whole_word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+
+
+def _is_code(path: str) -> bool:
+    return paths.file_type(path) not in _NOT_CODE and not path.endswith("-lock.json")
+
+
+def _find_git() -> str | None:
+    """Look only in absolute folders: a relative one on the PATH is the project's."""
+    name = "git.exe" if os.name == "nt" else "git"
+    places = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next((place for place in places if os.access(place, os.X_OK)), None)
+
+
+def _walk(root: str) -> Iterator[str]:
+    for folder, below, names in os.walk(root):
+        below[:] = [name for name in below if name not in _NOT_WALKED and name[0] != "."]
+        prefix = os.path.relpath(folder, root).replace(os.sep, "/") + "/"
+        yield from ((prefix + name).removeprefix("./") for name in names)

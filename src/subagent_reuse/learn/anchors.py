@@ -1,0 +1,195 @@
+"""Turn what a passage and its headings point to into anchors."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from ..base import paths
+from ..base.words import terms
+from ..model.findings import Anchor, Bearing, Link
+from . import claims
+from .claims import Claims
+from .grounds import Ground
+from .seen import Seen
+from .sheet import Extent, Sheet, is_import
+
+_MOST_ANCHORS = 150
+_MOST_NAMES = 4
+_MOST_NAMESAKES = 3
+_CONSTANT = re.compile(r"[A-Z][A-Z\d_]{2,}")
+_MIGRATION = re.compile(r"(?:^|/)[Vv]?\d[^/]*+(?:/(?:up|migration)\.sql$|(?<=\.sql)$)")
+_FAMILIES = {"js": "ts", "mj": "ts", "cj": "ts", "h": "c", "hp": "c", "cp": "c", "cc": "c"}
+
+
+class Anchoring:
+    """The anchors of one finding."""
+
+    def __init__(self, seen: Seen, text: str, pinned: set[str]) -> None:
+        self.doubtful = False
+        self._seen = seen
+        self._text = text
+        self._pinned = pinned  # the worktrees that were named
+        self._chosen: dict[Extent | Sheet, Bearing] = {}
+        self._others: list[Anchor] = []
+
+    def rest_on(self, own: Ground, around: list[Ground], said: Claims) -> None:
+        """`around` are the grounds that it cannot do without, nearest first."""
+        grounds = [own, *around]
+        self.doubtful |= any(ground.doubtful for ground in grounds)
+        self._others += (anchor for ground in grounds for anchor in ground.others)
+        extents = [extent for ground in grounds for extent in ground.extents]
+        files = list(dict.fromkeys(sheet for ground in grounds for sheet in ground.files))
+        narrowed = {extent.sheet for extent in extents}
+        uses = [e for g in grounds for e in g.used if not any(held.holds(e) for held in extents)]
+        # Under a heading that names a function, the other uses in the file are beside the point.
+        placed = {extent.sheet for ground in around for extent in ground.extents}
+        uses = [extent for extent in uses if extent.sheet not in placed]
+        broad = {sheet for sheet in own.broad if sheet not in placed}
+        if (said.whole_file or said.counted) and not (own.stands_alone or placed):
+            broad.update(sheet for sheet in files if sheet not in narrowed)
+        if said.file_length:
+            broad.update(own.files)
+        self._chosen |= dict.fromkeys(extents, "subject")
+        for extent in uses:
+            is_subject = extent.sheet in files and extent.sheet not in narrowed
+            self._chosen.setdefault(extent, "subject" if is_subject else "used")
+        narrowed.update(extent.sheet for extent in uses)
+        for sheet in files:
+            is_its_own = sheet in own.files or not narrowed.intersection(files)
+            if sheet in broad or (sheet not in narrowed and is_its_own):
+                self._whole(sheet, may_use_hits=sheet not in broad)
+        self._one_step_on()
+        self._beyond(own, said)
+
+    def finish(self, parts: list[Ground]) -> tuple[tuple[Anchor, ...], tuple[Link, ...]]:
+        """`parts` are the grounds of its headings and then of its text."""
+        pointers = [(at, pointer) for at, part in enumerate(parts) for pointer in part.pointers]
+        self.doubtful |= len(self._chosen) > _MOST_ANCHORS
+        chosen = dict(list(self._chosen.items())[:_MOST_ANCHORS])
+        first_in = {_sheet_of(target): target for target in reversed(chosen)}
+        links = []
+        for at, pointer in pointers:
+            target = pointer.target
+            if isinstance(target, Sheet) and not pointer.is_length:
+                target = first_in.get(target, target)
+            chosen.setdefault(target, "aside")
+            links.append((at, pointer, target))
+        places = {target: at for at, target in enumerate(chosen)}
+        anchors = [self._anchor(target, bearing) for target, bearing in chosen.items()]
+        anchors += sorted(dict.fromkeys(self._needed()), key=lambda anchor: bool(anchor.name))
+        return tuple(anchors), tuple(Link(at, p.start, p.end, places[t]) for at, p, t in links)
+
+    def add_searches(self) -> None:
+        """Add what only a search showed: unlike what was read, it is in none of the run's views."""
+        hits = (e for sheet in self._seen.sheets.values() for e in sheet.whole if e.stretch.is_hit)
+        for extent, _ in zip(hits, range(_MOST_ANCHORS // 5), strict=False):
+            self._chosen.setdefault(extent, "used")
+
+    def _anchor(self, target: Extent | Sheet, bearing: Bearing) -> Anchor:
+        sheet = _sheet_of(target)
+        anchor = (
+            sheet.file_anchor(bearing)
+            if isinstance(target, Sheet)
+            else sheet.anchor(target, bearing)
+        )
+        is_pinned = sheet.worktree in self._pinned
+        return structs.replace(anchor, worktree=sheet.worktree) if is_pinned else anchor
+
+    def _needed(self) -> Iterator[Anchor]:
+        """Leave out a file that is only a string in the code spoken of, such as one it writes."""
+        for anchor in self._others:
+            name = paths.name(anchor.path)
+            if anchor.shape != "unseen" or anchor.count or not self._is_string(name):
+                yield anchor
+
+    def _is_string(self, name: str) -> bool:
+        extents = (t for t, b in self._chosen.items() if isinstance(t, Extent) and b == "subject")
+        lines = (line for e in extents if name in e.text for line in e.text.split("\n"))
+        quoted = (f'{name}"', f"{name}'")
+        return any(any(q in line for q in quoted) and not is_import(line) for line in lines)
+
+    def _whole(self, sheet: Sheet, *, may_use_hits: bool) -> None:
+        hits = [extent for extent in sheet.whole if extent.stretch.is_hit]
+        if may_use_hits and hits and not sheet.view.spans:
+            # What a search showed is enough if that is what the finding speaks of.
+            words = set(terms(self._text)) - set(terms(sheet.path))
+            is_told = any(words.intersection(terms(extent.text)) for extent in hits[:50])
+            if is_told or any(
+                extent.is_complete for e in sheet.definitions.values() for extent in e
+            ):
+                self._chosen |= dict.fromkeys(hits[:50], "subject")
+                return
+        self._chosen[sheet] = "subject"
+
+    def _one_step_on(self) -> None:
+        """Add the definitions that the code uses, and those that a constant is made from."""
+        subjects = [target for target, bearing in self._chosen.items() if bearing == "subject"]
+        todo = [e for t in subjects for e in ([t] if isinstance(t, Extent) else t.whole)]
+        whole = {target for target in subjects if isinstance(target, Sheet)}
+        for extent in todo:
+            is_definition = bool(extent.definition and extent.definition.kind != "constant")
+            for found in self._used_by(extent, only_constants=not is_definition):
+                if found not in self._chosen and found.sheet not in whole:
+                    self._chosen[found] = "used"
+                    todo += [found] * (_kind(found) == "constant")
+            if len(self._chosen) > _MOST_ANCHORS:
+                return
+
+    def _used_by(self, extent: Extent, *, only_constants: bool) -> Iterator[Extent]:
+        sheet = extent.sheet
+        is_file = extent.sheet in self._chosen and only_constants
+        for word in sheet.constants(extent) if is_file else sheet.words(extent):
+            name = sheet.aliases.get(word, word)
+            own = None if is_file else sheet.definitions.get(word)
+            found = own or self._elsewhere(name, sheet)
+            for other in found if len(found) <= _MOST_NAMESAKES else ():
+                wanted = ("constant",) if only_constants else ("constant", "function", "type")
+                if _kind(other) in wanted and not (extent.holds(other) or other.holds(extent)):
+                    yield other
+
+    def _elsewhere(self, name: str, sheet: Sheet) -> list[Extent]:
+        found = (e for e in self._seen.defining(name) if e.definition and not e.definition.is_local)
+        same = [e for e in found if e.sheet.worktree == sheet.worktree]
+        is_shared = len(name) > 7 or _CONSTANT.fullmatch(name)  # as between code and SQL
+        return [e for e in same if is_shared or _family(e.sheet.path) == _family(sheet.path)]
+
+    def _beyond(self, own: Ground, said: Claims) -> None:
+        sheets = self._seen.sheets.values()
+        subjects = [target for target, bearing in self._chosen.items() if bearing == "subject"]
+        defined = {
+            t.definition.name: t.sheet.path
+            for t in subjects
+            if isinstance(t, Extent) and t.definition
+        }
+        for name, path in list(defined.items())[:_MOST_NAMES]:
+            if _MIGRATION.search(path):
+                self._others.append(claims.definition_anchor(name, path, sheets))
+        names = list(
+            dict.fromkeys(n.word for n in own.names if not n.is_qualifier and len(n.word) > 2)
+        )
+        names = [name for name in names if name in defined] or names or list(defined)
+        is_absence = any(anchor.shape == "absent" for anchor in own.others)
+        if said.nowhere_else or (said.there_is_no and not subjects):
+            self.doubtful |= not (0 < len(names) <= _MOST_NAMES or is_absence)
+            self._others += (claims.name_anchor(name, sheets) for name in names[:_MOST_NAMES])
+        if said.latest:
+            files = sorted({_sheet_of(t).path for t in subjects}, key=paths.natural_order)
+            self.doubtful |= not files
+            for path in files[-1:]:
+                known = [claims.name_anchor(name, sheets, path) for name in names[:_MOST_NAMES]]
+                is_named = known and (own.names or not own.files)
+                self._others += known if is_named else [Anchor("last", path, bearing="used")]
+
+
+def _sheet_of(target: Extent | Sheet) -> Sheet:
+    return target.sheet if isinstance(target, Extent) else target
+
+
+def _kind(extent: Extent) -> str:
+    return extent.definition.kind if extent.definition else ""
+
+
+def _family(path: str) -> str:
+    start = paths.file_type(path)[:2]
+    return _FAMILIES.get(start, start)

@@ -1,0 +1,172 @@
+"""Make findings of something that was said, in sections, with anchors in what had been seen."""
+
+import re
+
+from msgspec import Struct
+
+from ..base import markdown, paths, prose
+from ..code.project import Project
+from ..model.findings import ASKED_KINDS, Finding, Kind
+from . import claims, passages
+from .anchors import Anchoring
+from .grounds import Ground, Grounder
+from .passages import Passage
+from .seen import MOST_ALIKE, Seen
+from .sheet import Sheet
+
+_SECTION_CHARS = 3000
+_GOES_ON = re.compile(
+    r"(?i)[\W\d_]*+(?:also,? |and |but |then,? )?(?:its?|they|their|this|these|that|those|both|"
+    r"the (?:same|file|function|method|class|module|latter)|ini|itu|dia)\b"
+)
+_NUMBERED = re.compile(r"(?:\*\*)?\d{1,3}[.)] ")
+_LINE_COLUMN = re.compile(r"(?i)\| ?(?:lines?|baris)\b")
+_MOST_INHERITED = 12
+
+
+class _Draft(Struct):
+    passage: Passage
+    own: Ground
+    above: list[Ground]  # of its headings, and of the passage that leads its list
+    section: int
+
+
+class Cutter:
+    """For one thing said. `about` are files that it is about, whether or not it names them."""
+
+    def __init__(self, project: Project, seen: Seen, cwd: str, about: list[Sheet]) -> None:
+        self._project = project
+        self._seen = seen
+        self._worktree = project.worktree_of(cwd) if cwd else ""
+        self._grounder = Grounder(project, seen, cwd)
+        self._about = Ground(files=about)
+        self._pinned: set[str] = set()
+        self._headings: dict[tuple[str, ...], Ground] = {}
+
+    def cut(self, text: str, kind: Kind, moment: int) -> list[Finding]:
+        """Cut text that has already been scrubbed. The findings have no ids yet."""
+        found = passages.split(self._with_short_paths(text))
+        if kind in ASKED_KINDS:
+            return [Finding(kind, moment, p.text, p.headings) for p in found]
+        drafts = self._drafts(
+            [p for p in found if kind == "note" or not passages.is_narration(p.text)]
+        )
+        subjects: dict[int, list[Ground]] = {}
+        for draft in drafts:
+            if draft.own.has_subject:
+                subjects.setdefault(draft.section, []).append(draft.own)
+        findings = []
+        before: list[Ground] = []
+        headings: tuple[str, ...] = ()
+        for draft in drafts:
+            around = self._around(draft)
+            is_free = draft.own.stands_alone or (around and draft.passage.headings != headings)
+            headings = draft.passage.headings
+            if _GOES_ON.match(draft.passage.text) and not is_free:
+                around = [*around, *(g for g in before if all(g is not h for h in around))]
+            is_placed = draft.own.has_subject or bool(around)
+            section = [] if is_placed else subjects.get(draft.section, [])
+            loose = not is_placed and not (
+                0 < len(section) <= _MOST_INHERITED and draft.passage.topic
+            )
+            around = around or section[:_MOST_INHERITED]
+            findings.append(self._finding(draft, around, kind, moment, loose=loose))
+            before = [g for g in (draft.own, *around) if g.has_subject][:_MOST_INHERITED]
+        return findings
+
+    def _drafts(self, found: list[Passage]) -> list[_Draft]:
+        drafts: list[_Draft] = []
+        leads: dict[str, Ground] = {}
+        carried: list[Sheet] = []
+        section = size = 0
+        for passage in found:
+            last = drafts[-1].passage if drafts else passage
+            carried = carried if last.topic == passage.topic else []
+            headings = passage.headings
+            above = [self._heading(headings[: at + 1]) for at in range(len(headings))]
+            above += [leads[passage.lead]] if passage.lead in leads else []
+            nearby = _nearby(above) or self._about.files or carried
+            has_column = bool(headings and _LINE_COLUMN.search(headings[-1]))
+            own = self._grounder.ground(passage.text, nearby, has_line_column=has_column)
+            leads[passage.text], carried = own, own.sheets[:MOST_ALIKE] or carried
+            if drafts and _starts_section(passage, last, own, above, size):
+                section, size = section + 1, 0
+            size += len(passage.text)
+            drafts.append(_Draft(passage, own, above, section))
+        return drafts
+
+    def _heading(self, trail: tuple[str, ...]) -> Ground:
+        if trail not in self._headings:
+            above = [self._heading(trail[:at]) for at in range(1, len(trail))]
+            self._headings[trail] = self._grounder.ground(trail[-1], _nearby(above))
+        return self._headings[trail]
+
+    def _around(self, draft: _Draft) -> list[Ground]:
+        """Return what it is under, as far out as the first that says which lines it is about."""
+        around: list[Ground] = []
+        inner = draft.own
+        for ground in [*reversed(draft.above), self._about]:
+            if inner.stands_alone:
+                break
+            is_prose = ground is draft.above[-1] if draft.above and draft.passage.lead else False
+            if is_prose and inner.files and not draft.passage.lead.endswith(":"):
+                continue  # The bullet has its own subject.
+            if ground.has_subject:
+                around.append(ground)
+                inner = ground
+        return around
+
+    def _finding(
+        self, draft: _Draft, around: list[Ground], kind: Kind, moment: int, *, loose: bool
+    ) -> Finding:
+        text, headings = draft.passage.text, draft.passage.headings
+        said = claims.Claims() if markdown.is_code(text) else claims.find(text)
+        if not said.latest and any(claims.find(heading).latest for heading in headings):
+            said = said._replace(latest=True)
+        anchoring = Anchoring(self._seen, text, self._pinned)
+        anchoring.rest_on(draft.own, around, said)
+        if loose:
+            anchoring.add_searches()
+        anchors, links = anchoring.finish([*draft.above[: len(headings)], draft.own])
+        return Finding(
+            kind, moment, text, headings, draft.section, anchors, links, loose, anchoring.doubtful
+        )
+
+    def _with_short_paths(self, text: str) -> str:
+        """Make paths relative: they cost fewer tokens, and point into the reader's checkout."""
+        parts: list[str] = []
+        done = 0
+        for start, end, word in sorted([*prose.quoted(text), *prose.spots(text)]):
+            if start < done or not paths.is_absolute(word):
+                continue
+            name, worktree = self._project.relative(word), self._project.worktree_of(word)
+            if name and worktree:
+                self._pinned.add(worktree)
+            if name and worktree == self._worktree:
+                parts += (text[done:start], name, "/" * word.endswith("/"))
+                done = end
+        return "".join(parts) + text[done:]
+
+
+def _nearby(above: list[Ground]) -> list[Sheet]:
+    return next((g.sheets[:MOST_ALIKE] for g in reversed(above) if g.sheets), [])
+
+
+def _starts_section(
+    passage: Passage, last: Passage, own: Ground, above: list[Ground], size: int
+) -> bool:
+    if passage.topic != last.topic:
+        return True
+    if markdown.is_code(passage.text) and passage.headings == last.headings:
+        return False
+    is_item = bool(_NUMBERED.match(passage.text))
+    if size > _SECTION_CHARS:
+        return not passage.lead or size > 2 * _SECTION_CHARS or passage.headings != last.headings
+    if passage.topic and (len(passage.topic) > 1 or not is_item):
+        return False
+    leading = above if passage.lead.endswith(":") else above[: len(passage.headings)]
+    is_led = any(ground.has_subject for ground in leading)
+    is_led |= bool(passage.lead) and not own.files and any(g.has_subject for g in above)
+    if is_item:
+        return not is_led and (passage.text.startswith("**") or own.has_subject)
+    return own.has_subject and not is_led and not _GOES_ON.match(passage.text)

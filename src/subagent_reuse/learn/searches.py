@@ -1,0 +1,39 @@
+"""Read the output of grep and its kin."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..base import limits, prose
+
+_MOST_ROWS = 2000
+_PATH = r"(?P<path>(?:[A-Za-z]:)?[^:\s][^:\t]{0,500}+)"
+_MATCH = re.compile(rf"{_PATH}:(?:(?P<number>\d{{1,9}}):)?")
+_CONTEXT = re.compile(r"(?P<path>(?:[A-Za-z]:)?[^:\s]{1,500}?\.\w{1,8})-(?P<number>\d{1,9})-")
+_NUMBERED = re.compile(r" *+(?P<number>\d{1,9})[:-]")
+_CUT = ("[Omitted long", "[... omitted", "[Showing results")
+
+
+class Hit(NamedTuple):
+    path: str
+    number: int  # 0 if it has none
+    line: str
+
+
+def hits(output: str, target: str) -> Iterator[Hit]:
+    """`target` is the file of the lines that name none, if it is known to be a file."""
+    target = target if prose.has_file_type(target) else ""
+    for row in output[: limits.COMMAND_CHARS].split("\n", _MOST_ROWS)[:_MOST_ROWS]:
+        row = row.rstrip("\r")
+        path, found = target, _NUMBERED.match(row) if target else None
+        if found is None:
+            found = _CONTEXT.match(row) or _MATCH.match(row)
+            is_named = found and (found["number"] or prose.is_surely_file(found["path"]))
+            if not (found and is_named and (not target or found["path"].endswith(target[-8:]))):
+                if target and row.strip() and row != "--":
+                    yield Hit(target, 0, row)
+                continue
+            path = found["path"]
+        line = row[found.end() :]
+        if not line.startswith(_CUT) and (found["number"] or not line.isdigit()):
+            yield Hit(path, int(found["number"] or 0), line)

@@ -1,0 +1,98 @@
+"""All that an agent has been shown, looked up as it speaks of it: by path or by name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+from ..base import paths
+from .sheet import Extent, Sheet
+
+Key = tuple[str, str]  # worktree and path
+
+MOST_ALIKE = 8
+
+_ELLIPSIS = re.compile(r"\.\.\.|…")
+_PREFIX = re.compile(r"(?:[.@~$]{0,2}/|@)++")
+_DIGITS_FIRST = re.compile(r"[Vv]?\d[\d_.-]*+")
+# Searching the text for a name is quicker than parsing it, until that has been done this often.
+_SEARCHES_A_PARSE = 25
+
+
+class Seen:
+    def __init__(self) -> None:
+        self.sheets: dict[Key, Sheet] = {}
+        self._by_ending: dict[str, dict[Key, None]] = defaultdict(dict)
+        self._by_stem: dict[str, dict[Key, None]] = defaultdict(dict)
+        self._defining: dict[str, dict[Key, None]] = defaultdict(dict)
+        self._unparsed: dict[Key, int] = {}
+
+    def put(self, sheet: Sheet) -> None:
+        key = (sheet.worktree, sheet.path)
+        if key not in self.sheets:
+            for ending in _endings(sheet.path):
+                self._by_ending[ending][key] = None
+            self._by_stem[_plain(paths.name(sheet.path).partition(".")[0])][key] = None
+        self.sheets[key] = sheet
+        self._unparsed[key] = 0
+
+    def at(self, path: str, worktree: str) -> Sheet | None:
+        return self.sheets.get((worktree, path))
+
+    def ending_in(self, written: str) -> list[Sheet]:
+        """Return the files that a path, or its end, can stand for, up to one too many."""
+        *starts, ending = _ELLIPSIS.split(written)
+        if prefix := _PREFIX.match(ending):
+            ending = ending[prefix.end() :]
+        keys: Iterator[Key] = iter(
+            self._by_ending.get(ending.lstrip("_") if starts else ending, ())
+        )
+        if starts:
+            keys = (key for key in islice(keys, 200) if starts[0].strip("./") in key[1])
+        return [self.sheets[key] for key in islice(keys, MOST_ALIKE + 1)]
+
+    def within(self, written: str) -> list[Sheet]:
+        """Return the file whose path ends this one, as if the project's own folder led it."""
+        for ending in islice(_tails(written), 1, 4):
+            keys = islice(self._by_ending.get(ending, ()), 200)
+            if found := [self.sheets[key] for key in keys if key[1] == ending]:
+                return found
+        return []
+
+    def named_after(self, name: str) -> list[Sheet]:
+        """Return the files that `SessionStore` can stand for, such as session_store.py."""
+        return [self.sheets[key] for key in islice(self._by_stem.get(_plain(name), ()), MOST_ALIKE)]
+
+    def defining(self, name: str) -> list[Extent]:
+        """Return definitions of a name: all of them, or more than can be told apart."""
+        for key, searches in list(self._unparsed.items()):
+            if searches >= _SEARCHES_A_PARSE or self.sheets[key].may_have(name):
+                del self._unparsed[key]
+                for defined in self.sheets[key].definitions:
+                    self._defining[defined][key] = None
+            else:
+                self._unparsed[key] += 1
+        keys = (key for key in self._defining.get(name, ()) if key not in self._unparsed)
+        found = (e for key in keys for e in self.sheets[key].definitions.get(name, ()))
+        return list(islice(found, 3 * MOST_ALIKE))
+
+
+def _tails(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.partition("/")[2]
+
+
+def _endings(path: str) -> Iterator[str]:
+    """Yield the ways to write a path short: without folders, its type, or a leading date."""
+    yield from _tails(path)
+    stem = path.rpartition(".")[0] if paths.file_type(path) else ""
+    yield from (f"{tail}." for tail in _tails(stem))
+    name = paths.name(path)
+    if digits := _DIGITS_FIRST.match(name):
+        yield name[digits.end() :]
+        yield digits[0].rstrip("_.-") + "."
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", "").replace("-", "").lower()

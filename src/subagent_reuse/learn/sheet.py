@@ -1,0 +1,241 @@
+"""What an agent has been shown of one file, from which anchors are cut."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ..base import paths
+from ..code import blocks, hashing, symbols
+from ..code.page import Page
+from ..code.symbols import Definition
+from ..code.tree import whole_word
+from ..model.findings import Anchor, Bearing
+from ..model.runs import View
+
+_WORD = re.compile(r"[^\W\d][\w$]*+")
+_UPPER = re.compile(r"[A-Z](?<!\w.)[A-Z\d_]{2,}+\b")
+_ALIAS = re.compile(r"(?<!\w)(\w++) as (\w++)")
+_IMPORT = re.compile(r"\s*+(?:import|from|use|using|#include|require|\} from)\b|.*\brequire\(")
+_SKETCH_LINES = 8
+_UNFINISHED = ("{", "(", "[", ",", "=", "\\", ":", ">", "`", "+")
+
+
+class Stretch:
+    """Lines that were shown together. `start` is 0 if they had no numbers."""
+
+    def __init__(
+        self,
+        start: int,
+        lines: list[str],
+        *,
+        to_end: bool = False,
+        trimmed: bool = False,
+        is_hit: bool = False,
+    ) -> None:
+        self.start = start
+        self.lines = lines
+        self.page = Page(lines)
+        self.to_end = to_end
+        self.trimmed = trimmed or is_hit
+        self.is_hit = is_hit
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def has(self, number: int) -> bool:
+        return 0 < self.start <= number < self.start + len(self.lines)
+
+
+class Extent(NamedTuple):
+    """Lines of a stretch, by index, including the last."""
+
+    sheet: "Sheet"
+    stretch: Stretch
+    first: int
+    last: int
+    definition: Definition | None = None
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.stretch.lines[self.first : self.last + 1])
+
+    @property
+    def is_complete(self) -> bool:
+        """Tell whether a definition was seen to its end."""
+        lines = self.stretch.lines
+        if self.definition is None or self.stretch.to_end or self.last < len(lines) - 1:
+            return True
+        end = lines[self.last].rstrip()
+        if self.definition.kind == "field":
+            return True
+        if self.definition.kind == "constant" and self.first == self.last:
+            return not end.endswith(_UNFINISHED)
+        is_outer = blocks.indent(end) <= blocks.indent(lines[self.definition.opening])
+        return is_outer and blocks.is_self_closing(end)
+
+    def holds(self, other: "Extent") -> bool:
+        is_inside = self.first <= other.first and other.last <= self.last
+        return self.stretch is other.stretch and is_inside
+
+
+class Sheet:
+    """It never changes: a new read or edit makes a new one."""
+
+    def __init__(self, path: str, worktree: str, view: View, stretches: list[Stretch]) -> None:
+        self.path = path
+        self.worktree = worktree
+        self.view = view
+        self.stretches = stretches
+        self._anchors: dict[Extent, Anchor] = {}
+        self._constants: dict[Extent, list[str]] = {}
+        self._words: dict[Extent, list[str]] = {}
+
+    @property
+    def whole(self) -> list[Extent]:
+        return [Extent(self, s, 0, len(s.lines) - 1) for s in self.stretches if s.lines]
+
+    @cached_property
+    def definitions(self) -> dict[str, list[Extent]]:
+        found = defaultdict(list)
+        for extents in self._definitions.values():
+            for extent in extents:
+                if extent.definition:
+                    found[extent.definition.name].append(extent)
+        return dict(found)
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """Return the names under which it imports others."""
+        heads = (s.text[:8000] for s in self.stretches if s.start == 1 and " as " in s.text)
+        return {alias: name for text in heads for name, alias in _ALIAS.findall(text)}
+
+    def may_have(self, text: str) -> bool:
+        return any(text in stretch.text for stretch in self.stretches)
+
+    def cited(self, first: int, last: int | None) -> Extent | None:
+        """Return lines by number, unless some were not seen. None for `last` means "onwards"."""
+        stretch = next((s for s in self.stretches if s.has(first)), None)
+        if stretch is None:
+            return None
+        at, final = first - stretch.start, len(stretch.lines) - 1
+        if last is None or last <= first:
+            found = self.opened_at(stretch, at)
+            is_open = last is None and found.last == at
+            return Extent(self, stretch, at, min(at + 30, final)) if is_open else found
+        end = last - stretch.start
+        if end > final + 3 * stretch.to_end:  # People round up at the end of a file.
+            return None
+        opened = self.opened_at(stretch, at)
+        if opened.definition and opened.last == min(end, final):
+            return opened
+        return Extent(self, stretch, at, min(end, final))
+
+    def opened_at(self, stretch: Stretch, at: int) -> Extent:
+        """Return the definition or block that a line opens, or else the line."""
+        for extent in self._definitions[stretch]:
+            if extent.definition and extent.first <= at <= extent.definition.opening:
+                return extent
+        is_blank = not stretch.lines[at].strip()
+        return Extent(self, stretch, at, at if is_blank else blocks.end_of(stretch.lines, at))
+
+    def around(self, stretch: Stretch, at: int) -> Extent:
+        """Return the innermost definition around a line, or else its statement."""
+        holders = (e for e in reversed(self._definitions[stretch]) if e.first <= at <= e.last)
+        return next(holders, None) or self.opened_at(stretch, at)
+
+    def uses(self, text: str, most: int) -> list[tuple[Stretch, int]]:
+        """Return lines that have a name or a quote, and `most` + 1 of them if there are more."""
+        found: list[tuple[Stretch, int]] = []
+        imports: list[tuple[Stretch, int]] = []
+        for stretch, at in self.lines_with(text):
+            (imports if is_import(stretch.lines[at]) else found).append((stretch, at))
+            if len(found) > most:
+                break
+        return found or imports[: most + 1]
+
+    def lines_with(self, text: str) -> Iterator[tuple[Stretch, int]]:
+        is_word = text.isidentifier()
+        for stretch in self.stretches:
+            done = at = 0
+            while (place := stretch.text.find(text, done)) >= 0:
+                at += stretch.text.count("\n", max(done - 1, 0), place)
+                if not is_word or whole_word(text).search(stretch.lines[at]):
+                    yield stretch, at
+                done = stretch.text.find("\n", place) + 1
+                if not done:
+                    break
+
+    def words(self, extent: Extent) -> list[str]:
+        if extent not in self._words:
+            lines = extent.stretch.lines[extent.first : extent.last + 1]
+            code = "\n".join(line for line in lines if not _is_remark(line))
+            self._words[extent] = list(dict.fromkeys(_WORD.findall(code)))
+        return self._words[extent]
+
+    def constants(self, extent: Extent) -> list[str]:
+        """Return the words that could name another file's constant, without reading every word."""
+        if extent not in self._constants:
+            head = extent.stretch.lines[:80] if extent.first == 0 else []
+            imported = _WORD.findall("\n".join(filter(is_import, head)))
+            self._constants[extent] = list(dict.fromkeys(imported + _UPPER.findall(extent.text)))
+        return self._constants[extent]
+
+    def anchor(self, extent: Extent, bearing: Bearing) -> Anchor:
+        if extent not in self._anchors:
+            self._anchors[extent] = self._cut(extent)
+        return structs.replace(self._anchors[extent], bearing=bearing)
+
+    def file_anchor(self, bearing: Bearing) -> Anchor:
+        if not self.view.whole:
+            return Anchor("unseen", self.path, count=1, bearing=bearing)
+        trimmed, digest, count = self.view.spans[0].trimmed, self.view.digest, 0
+        if whole := next((s for s in self.stretches if s.start == 1 and s.to_end), None):
+            count = len(whole.lines) - (not whole.lines[-1])
+            if len(self.view.spans) > 1:  # A part was shown again, in another way.
+                trimmed, digest = whole.trimmed, hashing.digest([whole.lines])
+        return Anchor("file", self.path, digest, 0, count, bearing, trimmed, sketch=self._sketch)
+
+    def _cut(self, extent: Extent) -> Anchor:
+        stretch, first, last = extent.stretch, extent.first, extent.last
+        closed: tuple[bool, ...] = ()
+        if extent.definition:
+            closed = (first > 0 or stretch.start == 1, extent.is_complete)
+        elif last - first < 3:
+            first, last = stretch.page.widened(first, last)
+        trimmed = stretch.trimmed and last == len(stretch.lines) - 1
+        return structs.replace(
+            stretch.page.cut(first, last, trimmed=trimmed),
+            path=self.path,
+            start=stretch.start and stretch.start + first,
+            closed=closed,
+            sketch=self._sketch,
+        )
+
+    @cached_property
+    def _sketch(self) -> tuple[int, ...]:
+        read = (line for s in self.stretches if not s.is_hit for line in s.lines)
+        return hashing.telling(read, _SKETCH_LINES)
+
+    @cached_property
+    def _definitions(self) -> dict[Stretch, list[Extent]]:
+        found = {}
+        for stretch in self.stretches:
+            file_type = paths.file_type(self.path)
+            if stretch.is_hit and len(stretch.lines) < 3 and file_type not in symbols.PROSE_TYPES:
+                file_type = ""  # too little for a grammar
+            listed = symbols.definitions(stretch.lines, file_type)
+            found[stretch] = [Extent(self, stretch, d.first, d.last, d) for d in listed]
+        return found
+
+
+def is_import(line: str) -> bool:
+    return bool(_IMPORT.match(line[:300]))
+
+
+def _is_remark(line: str) -> bool:
+    return line.lstrip().startswith(("# ", "//", "/*", "* ", "-- "))

@@ -1,0 +1,218 @@
+"""The one ranking, by subject and by path: of sections, of agents and of files."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from ..base import paths
+from ..base.words import terms
+from ..store.search import Hit, SectionAbout, Terms
+from .library import Library
+from .query import Concept, Query
+
+# A conclusion is worth more than a passing remark, or than the question.
+_KIND_WEIGHTS = {"learning": 0.8, "compaction": 0.8, "task": 0.6, "registration": 0.8}
+_CANDIDATES = 24
+_MOST_PATHS_A_TERM = 60
+_PATH_SEARCH_CHARS = 30_000_000  # of the list of files, over all terms
+
+
+class Ranked(Struct):
+    """A section. `cover` is the share of the query's weight that it has."""
+
+    key: int
+    about: SectionAbout
+    score: float
+    cover: float
+    matched: int  # concepts
+    own: list[float]  # the weight in each finding
+
+
+class Likeness(Struct):
+    """An agent whose description, task or paths have the query's words."""
+
+    key: int
+    run_id: str
+    cover: float
+    matched: int
+    is_by_paths: bool  # and not by its task
+
+
+class Ranking:
+    def __init__(self, library: Library, text: str) -> None:
+        self.query = Query(text)
+        self._library = library
+        self._store = library.store
+
+    def fits(self, matched: int, cover: float) -> bool:
+        """Tell a match on the subject from one on a stray word."""
+        wanted = len(self.query.concepts)
+        if 2 * matched > wanted or (matched >= 4 and cover >= 0.35):
+            return True
+        return 2 * matched == wanted and all(map(self._is_known, self.query.concepts))
+
+    def sections(self, most: int = _CANDIDATES, among: Iterable[int] | None = None) -> list[Ranked]:
+        table = self._store.findings.terms
+        keys = self._candidates(table, most) if among is None else among
+        hits = [h for h in table.hits(keys) if self._library.with_main or h.about.role != "main"]
+        ranked = (found for found in map(self._rank, hits) if found.score)
+        return sorted(ranked, key=lambda found: (-round(found.score, 3), -found.about.moment))
+
+    def agents(self, most: int = 12) -> list[Likeness]:
+        table = self._store.tasks
+        weights = self._weights(table, self._store.count())
+        total = sum(weights.values())
+        found = []
+        for hit in table.hits(self._candidates(table, most)):
+            label, task, files = (set(line.split()) for line in hit.lines)
+            asked = self.query.weight(label | task, weights)
+            weight = 0.6 * self.query.weight(label | task | files, weights) + 0.4 * asked
+            weight += 0.3 * self.query.weight(label, weights)
+            # A long task has many words by chance.
+            cover = weight / total / max(len(task) / max(len(self.query.terms), 60), 1) ** 0.25
+            matched = sum(share > 0.5 for share in self.query.shares(label | task | files))
+            is_by_paths = self.query.weight(label | files, weights) > self.query.weight(
+                task, weights
+            )
+            found.append(Likeness(hit.key, hit.about, cover, matched, is_by_paths))
+        return sorted(found, key=lambda likeness: (-likeness.cover, -likeness.key))
+
+    def subjects(self) -> dict[str, float]:
+        """Return how well each agent's work fits, from 0 to about 1."""
+        covers: dict[str, float] = defaultdict(float)
+        for agent in self.agents():
+            covers[agent.run_id] = agent.cover * self.fits(agent.matched, agent.cover)
+        for found in self.sections():
+            if found.about.role == "agent" and self.fits(found.matched, found.cover):
+                covers[found.about.run_id] = max(covers[found.about.run_id], 0.8 * found.cover)
+        return covers
+
+    def files(self, named: Iterable[str], sections: Iterable[Ranked]) -> dict[str, float]:
+        """Return the files that a task is likely to read, likeliest first, from 0 to about 2."""
+        signals = (
+            (W["named"], dict.fromkeys(named, 1.0)),
+            (W["path"], self._by_path_words()),
+            (W["findings"], self._by_findings(sections)),
+            (W["alike"], self._by_like_tasks()),
+        )
+        scores: dict[str, float] = defaultdict(float)
+        for weight, signal in signals:
+            for path, value in signal.items():
+                scores[path] += weight * value
+        best = sorted(scores, key=lambda path: -scores[path])[:40]
+        return {path: scores[path] for path in best if self._library.files.exists(path)}
+
+    def _candidates(self, table: Terms[Any], most: int) -> list[int]:
+        concepts = self.query.concepts
+        wanted = [t for c in concepts for t in (c[-1:] if table.count(c[-1]) else c[:-1] or c)]
+        keys = table.with_all(wanted, most) if len(concepts) < 9 else []
+        if len(keys) < most and len(self.query.terms) > 1:
+            keys += table.with_some(self.query.terms, most)
+        return keys
+
+    def _rank(self, hit: Hit[SectionAbout]) -> Ranked:
+        weights, total = self._section_weights, sum(self._section_weights.values())
+        wanted = self._wanted
+        heading, *lines = (wanted.intersection(line.split()) for line in hit.lines)
+        present = heading.union(*lines)
+        own = [self.query.weight(line - heading, weights) if line else 0.0 for line in lines]
+        cover = self.query.weight(present, weights) / total
+        size = sum(line.count(" ") + 1 for line in hit.lines)
+        focus = (self.query.weight(heading, weights) * 1.5 + max(own)) / total
+        score = (cover + 0.3 * focus) / (1 + 0.06 * math.log(1 + size / 10))
+        matched = sum(share > 0.5 for share in self.query.shares(present))
+        return Ranked(
+            hit.key, hit.about, score * _KIND_WEIGHTS.get(hit.about.kind, 1), cover, matched, own
+        )
+
+    @cached_property
+    def _wanted(self) -> set[str]:
+        return set(self.query.terms)
+
+    @cached_property
+    def _section_weights(self) -> dict[Concept, float]:
+        return self._weights(self._store.findings.terms, self._store.findings.count_sections())
+
+    def _weights(self, table: Terms[Any], rows: int) -> dict[Concept, float]:
+        """A word that nobody has used counts, but less than the rarest that somebody has."""
+        unknown = 0.6 * math.log(2 + rows)
+        return {
+            concept: 0.2
+            + (table.weight(concept[-1], rows) if table.count(concept[-1]) else unknown)
+            for concept in self.query.concepts
+        }
+
+    def _is_known(self, concept: Concept) -> bool:
+        return bool(self._store.findings.terms.count(concept[-1]))
+
+    def _by_findings(self, sections: Iterable[Ranked]) -> dict[str, float]:
+        scores: dict[str, float] = defaultdict(float)
+        for found in sections:
+            for path in found.about.paths:
+                scores[path] += found.score ** W["power"] / len(found.about.paths) ** 0.5
+        return _scaled({path: score ** W["damp"] for path, score in scores.items()})
+
+    def _by_like_tasks(self) -> dict[str, float]:
+        scores: dict[str, float] = defaultdict(float)
+        agents = self.agents()[: int(W["agents"])]
+        for agent in agents:
+            for path, chars in self._store.reading(agent.key).items():
+                scores[path] += agent.cover ** W["apower"] * bool(chars)
+        total = sum(agent.cover ** W["apower"] for agent in agents) + W["prior"] ** W["apower"]
+        return {path: score / total for path, score in scores.items()}
+
+    def _by_path_words(self) -> dict[str, float]:
+        listing = self._library.files.listing()
+        lowered = listing.lower() if len(listing.lower()) == len(listing) else listing
+        files = lowered.count("\0")
+        found: dict[str, dict[str, float]] = defaultdict(dict)
+        wanted = [term for term in self.query.terms if len(term) > 2]
+        for term in wanted[: _PATH_SEARCH_CHARS // len(lowered)]:
+            holders = _paths_with(term.removesuffix("i"), listing, lowered)
+            for path in holders:
+                found[path][term] = math.log(files / len(holders))
+        scores = {}
+        for path, weights in found.items():
+            stem = paths.name(path).rpartition(".")[0]
+            name, folder = terms(stem), terms(paths.name(paths.parent(path)))
+            own = sum(weights.get(term, 0) for term in name) / max(len(name), 1) ** W["len"]
+            scores[path] = own + W["folder"] * sum(
+                weights.get(t, 0) for t in folder if t not in name
+            )
+        return _scaled(scores, at_least=math.log(files + 1))
+
+
+W = {
+    "named": 1.0,
+    "path": 0.5,
+    "findings": 0.5,
+    "alike": 0.7,
+    "power": 2,
+    "damp": 0.7,
+    "agents": 6,
+    "apower": 2,
+    "prior": 0.3,
+    "len": 0.5,
+    "folder": 0.6,
+}
+
+
+def _paths_with(word: str, listing: str, lowered: str) -> list[str]:
+    """Return the paths that have a word, or none if many do."""
+    found = []
+    end = 0
+    while (at := lowered.find(word, end)) >= 0:
+        end = lowered.index("\0", at)
+        found.append(listing[lowered.rfind("\0", 0, at) + 1 : end])
+        if len(found) > _MOST_PATHS_A_TERM:
+            return []
+    return found
+
+
+def _scaled(scores: dict[str, float], at_least: float = 0) -> dict[str, float]:
+    top = max([at_least, *scores.values()])
+    return {path: score / top for path, score in scores.items() if score}

@@ -1,0 +1,93 @@
+"""Draft the briefing for a task."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from ..base import limits, paths, prior_work, prose
+from ..base.text import printable
+from ..clients import registry
+from ..clients.contract import HookCall
+from ..code import targets
+from ..model.runs import Caller
+from ..retrieve import briefing
+from ..retrieve.briefing import Briefing, Outline
+from ..retrieve.independence import wants_independence
+from ..retrieve.selection import Selection, select
+from .scope import Scope
+from .tools import Json
+
+MayRead = Callable[[], Callable[[str], bool] | None]
+
+_LONG_LINES = 150  # A shorter file is cheaper to read than to outline.
+_MOST_OUTLINES = 4
+_OUTLINE_SECONDS = 0.05  # after which no further one is begun
+
+
+def refusal(call: HookCall) -> str:
+    """Return why a spawn is never briefed, or ""."""
+    checks = (
+        (prior_work.is_in(call.text), "its prompt has a briefing already"),
+        (briefing.OPT_OUT in call.text, f"its prompt says {briefing.OPT_OUT}"),
+        (call.is_fork, "a fork has its parent's context already"),
+        (
+            wants_independence(call.agent_type, call.description),
+            "the value of a review, audit or verification is its independence",
+        ),
+    )
+    return next((reason for applies, reason in checks if applies), "")
+
+
+def drafts(scope: Scope, call: HookCall, may_read: MayRead) -> Iterator[Briefing | str]:
+    """Yield a briefing or the reason for none: first without outlines, which take time."""
+    prompt = printable(call.text[: limits.TEXT_ARGUMENT_CHARS])
+    scope.follow(prose.paths_in(prompt)[: limits.LIST_ITEMS])
+    most = scope.config.brief_chars
+    with scope.store.transaction(write=False):
+        wanted = targets.written_in(prompt, scope.project, scope.disk)
+        task = f"{call.description}\n\n" * bool(call.description) + scope.without_root(prompt)
+        selection = select(scope.library, task, wanted, call.caller.agent_id)
+
+    def draft(outlines: list[Outline]) -> Briefing | str:
+        found = briefing.for_spawn(
+            selection, outlines, scope.disk, scope.now, most, isolated=call.isolated
+        )
+        if selection.sections or outlines:
+            return found or f"nothing fits into SUBAGENT_BRIEF_CHARS, which is {most}"
+        return "no current finding answers the task, and no long file is likely to be read"
+
+    yield draft([])
+    if scope.config.outlines and (outlines := _outlines(scope, selection, may_read)):
+        yield draft(outlines)
+
+
+def brief(scope: Scope, task: str, description: str = "", agent_type: str = "") -> Json:
+    """The `brief` command."""
+    call = HookCall(
+        "spawn", Caller(), "", task, agent_type, description, is_fork=agent_type == "fork"
+    )
+    found: Briefing | str = refusal(call)
+    if not found:
+        *_, found = drafts(scope, call, lambda: registry.default_rules(scope.config))
+    if isinstance(found, str):
+        return {"text": "", "reason": found}
+    return {"text": found.text, "summary": found.summary, "files": found.files}
+
+
+def _outlines(scope: Scope, selection: Selection, may_read: MayRead) -> list[Outline]:
+    disk = scope.disk
+    found: list[Outline] = []
+    long = [path for path in selection.files if disk.size(path) > 10 * _LONG_LINES]
+    is_allowed = may_read() if long else None
+    if is_allowed is None:
+        return []
+    from ..code import outline
+
+    stop = time.monotonic() + _OUTLINE_SECONDS
+    for path in long:
+        is_known = f"\0{path}\0" in disk.tree.tracked or scope.store.readers(path)
+        lines = disk.lines(path) if is_known and is_allowed(f"{disk.root}/{path}") else None
+        if lines and len(lines) > _LONG_LINES and len(found) < _MOST_OUTLINES:
+            is_late = time.monotonic() > stop
+            if entries := outline.entries(lines, paths.file_type(path), parse=not is_late):
+                found.append(Outline(disk.spelling(path), len(lines) - (not lines[-1]), entries))
+    return found

@@ -119,7 +119,7 @@ class Checkout(Disk):
 
 def redefining(lines: list[str], name: str) -> list[str]:
     """Return the lines of SQL that create, alter or drop something of this name."""
-    naming = [line for line in lines if name in line]
+    naming = [line for line in lines if name in line and "row level" not in line.lower()]
     verb = r"(?i)\s*+(?:create|alter|drop)\s(?:\s*+(?!on\b|references\b)\w++\s){1,6}"
     pattern = naming and re.compile(rf"{verb}\s*+(?:[\w\"`]++\.)?[\"`]?{re.escape(name)}\b")
     return [line for line in naming if pattern and pattern.match(line)]

@@ -103,10 +103,21 @@ class Page:
         if not self.lines[at][:1].isspace():
             return ()
         names = []
-        while (at := self._parents[at]) >= 0:
+        depth = blocks.indent(self.lines[at])
+        while depth and (at := self._above(at, depth)) >= 0:
+            depth = self._depths[at]
             if opened := blocks.opened_by(self.lines[at]):
                 names.append(crc32(opened[1].encode()))
         return tuple(names)
+
+    def _above(self, at: int, depth: int) -> int:
+        """Return the nearest line above that opens something and is indented less, or -1."""
+        depths = self._depths
+        while (at := max(depths.rfind(less, 0, at) for less in self._levels if less < depth)) >= 0:
+            text = self.lines[at].lstrip()
+            if not (text.startswith(_NOT_OPENERS) or blocks.is_comment(text)):
+                break
+        return at
 
     @cached_property
     def _places(self) -> dict[int, list[int]]:
@@ -117,21 +128,14 @@ class Page:
         return places
 
     @cached_property
-    def _parents(self) -> list[int]:
-        """For each line, the nearest above it that is indented less, or -1."""
-        parents = []
-        around = [(-1, -1)]
-        for at, line in enumerate(self.lines):
-            text = line.lstrip()
-            depth = len(line) - len(text)
-            if not text or text.startswith(_NOT_OPENERS) or blocks.is_comment(text):
-                parents.append(next(above for less, above in reversed(around) if less < depth))
-                continue
-            while around[-1][0] >= depth:
-                around.pop()
-            parents.append(around[-1][1])
-            around.append((depth, at))
-        return parents
+    def _depths(self) -> bytes:
+        """Each line's indentation, as bytes, which are quick to search. A blank line's is deep."""
+        sizes = zip(map(len, self.lines), map(len, map(str.lstrip, self.lines)), strict=True)
+        return bytes([min(whole - text, 255) if text else 255 for whole, text in sizes])
+
+    @cached_property
+    def _levels(self) -> set[int]:
+        return {0, *self._depths}
 
 
 def _digest(lines: list[str], trimmed: bool) -> bytes:

@@ -83,7 +83,7 @@ class Tree:
     def _scan(self, name: str) -> Occurrences | None:
         if self._walked is None:
             return None
-        word, found = whole_word(name), []
+        word, found = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)"), []
         for path in filter(_is_code, self._walked):
             if time.monotonic() > self._deadline:
                 return None
@@ -118,10 +118,6 @@ class Tree:
         if done.returncode not in (0, 1):  # 1 is for no match
             return None
         return done.stdout.decode(errors="replace")
-
-
-def whole_word(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
 
 
 def _is_code(path: str) -> bool:

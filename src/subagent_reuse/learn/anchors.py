@@ -129,18 +129,23 @@ class Anchoring:
         whole = {target for target in subjects if isinstance(target, Sheet)}
         for extent in todo:
             is_definition = bool(extent.definition and extent.definition.kind != "constant")
-            for found in self._used_by(extent, only_constants=not is_definition):
+            key = (extent, extent.sheet in whole)
+            if key not in self._seen.used_by:
+                used = self._used_by(extent, only_constants=not is_definition, is_file=key[1])
+                self._seen.used_by[key] = list(used)
+            for found in self._seen.used_by[key]:
                 if found not in self._chosen and found.sheet not in whole:
                     self._chosen[found] = "used"
                     todo += [found] * (_kind(found) == "constant")
             if len(self._chosen) > _MOST_ANCHORS:
                 return
 
-    def _used_by(self, extent: Extent, *, only_constants: bool) -> Iterator[Extent]:
+    def _used_by(self, extent: Extent, *, only_constants: bool, is_file: bool) -> Iterator[Extent]:
         sheet = extent.sheet
-        is_file = extent.sheet in self._chosen and only_constants
         for word in sheet.constants(extent) if is_file else sheet.words(extent):
             name = sheet.aliases.get(word, word)
+            if not (self._seen.may_define(name) or name != word):
+                continue
             own = None if is_file else sheet.definitions.get(word)
             found = own or self._elsewhere(name, sheet)
             for other in found if len(found) <= _MOST_NAMESAKES else ():
@@ -162,9 +167,7 @@ class Anchoring:
             for t in subjects
             if isinstance(t, Extent) and t.definition
         }
-        for name, path in list(defined.items())[:_MOST_NAMES]:
-            if _MIGRATION.search(path):
-                self._others.append(claims.definition_anchor(name, path, sheets))
+        self._no_later_migration(own, subjects)
         names = list(
             dict.fromkeys(n.word for n in own.names if not n.is_qualifier and len(n.word) > 2)
         )
@@ -180,6 +183,22 @@ class Anchoring:
                 known = [claims.name_anchor(name, sheets, path) for name in names[:_MOST_NAMES]]
                 is_named = known and (own.names or not own.files)
                 self._others += known if is_named else [Anchor("last", path, bearing="used")]
+
+    def _no_later_migration(self, own: Ground, subjects: list[Extent | Sheet]) -> None:
+        """A function is replaced whole. A table is only added to, which spares most findings."""
+        found = [
+            (target.definition.name, target.sheet.path)
+            for target in subjects
+            if isinstance(target, Extent) and target.definition
+            if _kind(target) == "function"
+            or (_kind(target) == "type" and target in own.extents[:1])
+            if _MIGRATION.search(target.sheet.path)
+        ]
+        known = self._seen.conditions
+        for key in found[:_MOST_NAMES]:
+            if key not in known:
+                known[key] = claims.definition_anchor(*key, self._seen.sheets.values())
+            self._others.append(known[key])
 
 
 def _sheet_of(target: Extent | Sheet) -> Sheet:

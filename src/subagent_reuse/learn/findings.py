@@ -102,18 +102,16 @@ class Cutter:
         return self._headings[trail]
 
     def _around(self, draft: _Draft) -> list[Ground]:
-        """Return what it is under, as far out as the first that says which lines it is about."""
+        """Return what it is under, as far out as the first that names code."""
         around: list[Ground] = []
-        inner = draft.own
-        for ground in [*reversed(draft.above), self._about]:
-            if inner.stands_alone:
-                break
+        for ground in () if draft.own.stands_alone else (*reversed(draft.above), self._about):
             is_prose = ground is draft.above[-1] if draft.above and draft.passage.lead else False
-            if is_prose and inner.files and not draft.passage.lead.endswith(":"):
+            if is_prose and draft.own.files and not draft.passage.lead.endswith(":"):
                 continue  # The bullet has its own subject.
             if ground.has_subject:
                 around.append(ground)
-                inner = ground
+            if ground.files or ground.stands_alone or (ground.extents and not self._about.files):
+                break
         return around
 
     def _finding(

@@ -230,7 +230,7 @@ class Grounder:
                 ground.broad.append(sheet)
             else:
                 ground.used += around
-        if not is_found and len(words) > 5:
+        if not is_found and len(words) > 5 and not (words.isalpha() and words.islower()):
             uses_elsewhere = [(s, use) for s in self._latest() for use in s.uses(words, _MOST_USES)]
             if len(uses_elsewhere) <= _MOST_USES:
                 ground.used += (sheet.opened_at(*use) for sheet, use in uses_elsewhere)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..base import paths
+from ..model.findings import Anchor
 from .sheet import Extent, Sheet
 
 Key = tuple[str, str]  # worktree and path
@@ -26,6 +27,9 @@ class Seen:
         self._by_stem: dict[str, dict[Key, None]] = defaultdict(dict)
         self._defining: dict[str, dict[Key, None]] = defaultdict(dict)
         self._unparsed: dict[Key, int] = {}
+        # What has been worked out since the last new sheet.
+        self.used_by: dict[tuple[Extent, bool], list[Extent]] = {}
+        self.conditions: dict[tuple[str, str], Anchor] = {}
 
     def put(self, sheet: Sheet) -> None:
         key = (sheet.worktree, sheet.path)
@@ -35,6 +39,8 @@ class Seen:
             self._by_stem[_plain(paths.name(sheet.path).partition(".")[0])][key] = None
         self.sheets[key] = sheet
         self._unparsed[key] = 0
+        self.used_by.clear()
+        self.conditions.clear()
 
     def at(self, path: str, worktree: str) -> Sheet | None:
         return self.sheets.get((worktree, path))
@@ -63,8 +69,13 @@ class Seen:
         """Return the files that `SessionStore` can stand for, such as session_store.py."""
         return [self.sheets[key] for key in islice(self._by_stem.get(_plain(name), ()), MOST_ALIKE)]
 
+    def may_define(self, name: str) -> bool:
+        return bool(self._unparsed) or name in self._defining
+
     def defining(self, name: str) -> list[Extent]:
         """Return definitions of a name: all of them, or more than can be told apart."""
+        if not self.may_define(name):
+            return []
         for key, searches in list(self._unparsed.items()):
             if searches >= _SEARCHES_A_PARSE or self.sheets[key].may_have(name):
                 del self._unparsed[key]

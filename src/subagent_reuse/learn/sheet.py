@@ -12,7 +12,6 @@ from ..base import paths
 from ..code import blocks, hashing, symbols
 from ..code.page import Page
 from ..code.symbols import Definition
-from ..code.tree import whole_word
 from ..model.findings import Anchor, Bearing
 from ..model.runs import View
 
@@ -161,14 +160,16 @@ class Sheet:
     def lines_with(self, text: str) -> Iterator[tuple[Stretch, int]]:
         is_word = text.isidentifier()
         for stretch in self.stretches:
-            done = at = 0
-            while (place := stretch.text.find(text, done)) >= 0:
-                at += stretch.text.count("\n", max(done - 1, 0), place)
-                if not is_word or whole_word(text).search(stretch.lines[at]):
+            whole, done, at = stretch.text, 0, 0
+            place = whole.find(text)
+            while place >= 0:
+                end = place + len(text)
+                edges = whole[max(place - 1, 0) : place] + whole[end : end + 1]
+                if not (is_word and any(char.isalnum() or char == "_" for char in edges)):
+                    at, done = at + whole.count("\n", done, place), place
                     yield stretch, at
-                done = stretch.text.find("\n", place) + 1
-                if not done:
-                    break
+                    end = whole.find("\n", place) + 1 or len(whole)
+                place = whole.find(text, end)
 
     def words(self, extent: Extent) -> list[str]:
         if extent not in self._words:
@@ -188,7 +189,8 @@ class Sheet:
     def anchor(self, extent: Extent, bearing: Bearing) -> Anchor:
         if extent not in self._anchors:
             self._anchors[extent] = self._cut(extent)
-        return structs.replace(self._anchors[extent], bearing=bearing)
+        found = self._anchors[extent]
+        return found if found.bearing == bearing else structs.replace(found, bearing=bearing)
 
     def file_anchor(self, bearing: Bearing) -> Anchor:
         if not self.view.whole:

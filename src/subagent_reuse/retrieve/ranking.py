@@ -16,6 +16,8 @@ from .query import Concept, Query
 
 # A conclusion is worth more than a passing remark, or than the question.
 _KIND_WEIGHTS = {"learning": 0.8, "compaction": 0.8, "task": 0.6, "registration": 0.8}
+_NAMED, _BY_PATH, _BY_FINDINGS, _BY_LIKE_TASKS = 1.0, 0.5, 0.5, 0.7  # of a file's score
+_LIKE_TASKS = 6
 _CANDIDATES = 24
 _MOST_PATHS_A_TERM = 60
 _PATH_SEARCH_CHARS = 30_000_000  # of the list of files, over all terms
@@ -55,11 +57,13 @@ class Ranking:
             return True
         return 2 * matched == wanted and all(map(self._is_known, self.query.concepts))
 
-    def sections(self, most: int = _CANDIDATES, among: Iterable[int] | None = None) -> list[Ranked]:
+    def sections(
+        self, most: int = _CANDIDATES, among: Iterable[int] | None = None, at_least: float = 0.001
+    ) -> list[Ranked]:
         table = self._store.findings.terms
         keys = self._candidates(table, most) if among is None else among
         hits = [h for h in table.hits(keys) if self._library.with_main or h.about.role != "main"]
-        ranked = (found for found in map(self._rank, hits) if found.score)
+        ranked = (found for found in map(self._rank, hits) if found.score >= at_least)
         return sorted(ranked, key=lambda found: (-round(found.score, 3), -found.about.moment))
 
     def agents(self, most: int = 12) -> list[Likeness]:
@@ -94,10 +98,10 @@ class Ranking:
     def files(self, named: Iterable[str], sections: Iterable[Ranked]) -> dict[str, float]:
         """Return the files that a task is likely to read, likeliest first, from 0 to about 2."""
         signals = (
-            (W["named"], dict.fromkeys(named, 1.0)),
-            (W["path"], self._by_path_words()),
-            (W["findings"], self._by_findings(sections)),
-            (W["alike"], self._by_like_tasks()),
+            (_NAMED, dict.fromkeys(named, 1.0)),
+            (_BY_PATH, self._by_path_words()),
+            (_BY_FINDINGS, self._by_findings(sections)),
+            (_BY_LIKE_TASKS, self._by_like_tasks()),
         )
         scores: dict[str, float] = defaultdict(float)
         for weight, signal in signals:
@@ -116,7 +120,7 @@ class Ranking:
 
     def _rank(self, hit: Hit[SectionAbout]) -> Ranked:
         weights, total = self._section_weights, sum(self._section_weights.values())
-        wanted = self._wanted
+        wanted, total = self._wanted, total or 1
         heading, *lines = (wanted.intersection(line.split()) for line in hit.lines)
         present = heading.union(*lines)
         own = [self.query.weight(line - heading, weights) if line else 0.0 for line in lines]
@@ -153,16 +157,16 @@ class Ranking:
         scores: dict[str, float] = defaultdict(float)
         for found in sections:
             for path in found.about.paths:
-                scores[path] += found.score ** W["power"] / len(found.about.paths) ** 0.5
-        return _scaled({path: score ** W["damp"] for path, score in scores.items()})
+                scores[path] += found.score**2 / len(found.about.paths) ** 0.5
+        return _scaled({path: score**0.7 for path, score in scores.items()})
 
     def _by_like_tasks(self) -> dict[str, float]:
         scores: dict[str, float] = defaultdict(float)
-        agents = self.agents()[: int(W["agents"])]
+        agents = self.agents()[:_LIKE_TASKS]
         for agent in agents:
             for path, chars in self._store.reading(agent.key).items():
-                scores[path] += agent.cover ** W["apower"] * bool(chars)
-        total = sum(agent.cover ** W["apower"] for agent in agents) + W["prior"] ** W["apower"]
+                scores[path] += agent.cover**2 * bool(chars)
+        total = sum(agent.cover**2 for agent in agents) + 0.1  # Faint likenesses stay faint.
         return {path: score / total for path, score in scores.items()}
 
     def _by_path_words(self) -> dict[str, float]:
@@ -179,26 +183,9 @@ class Ranking:
         for path, weights in found.items():
             stem = paths.name(path).rpartition(".")[0]
             name, folder = terms(stem), terms(paths.name(paths.parent(path)))
-            own = sum(weights.get(term, 0) for term in name) / max(len(name), 1) ** W["len"]
-            scores[path] = own + W["folder"] * sum(
-                weights.get(t, 0) for t in folder if t not in name
-            )
+            own = sum(weights.get(term, 0) for term in name) / max(len(name), 1) ** 0.5
+            scores[path] = own + 0.6 * sum(weights.get(t, 0) for t in folder if t not in name)
         return _scaled(scores, at_least=math.log(files + 1))
-
-
-W = {
-    "named": 1.0,
-    "path": 0.5,
-    "findings": 0.5,
-    "alike": 0.7,
-    "power": 2,
-    "damp": 0.7,
-    "agents": 6,
-    "apower": 2,
-    "prior": 0.3,
-    "len": 0.5,
-    "folder": 0.6,
-}
 
 
 def _paths_with(word: str, listing: str, lowered: str) -> list[str]:

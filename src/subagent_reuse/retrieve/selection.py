@@ -1,7 +1,6 @@
 """Choose what a task is told: a section for each of its questions, and its likely files."""
 
 import re
-from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -13,8 +12,14 @@ from .library import Judged, Library
 from .query import questions
 from .ranking import Ranked, Ranking
 
-S = {"file": 0.45, "rel": 0.35, "files": 6, "cover": 0.4, "matched": 3, "tries": 4}
-_LEAST_CURRENT = 0.5  # of a section's characters
+_MOST_FILES = 8
+_LEAST_FILE_SCORE = 0.45
+_LEAST_OF_BEST_FILE = 0.35
+_LEAST_WORTH = 0.45
+_LEAST_MATCHED = 3  # of a question's words
+_TRIES = 4  # sections that are judged for one question
+_LEAST_CURRENT = 0.6  # of a section's characters
+_SHORT_TASK = 12  # words
 _REPORTED = ("summary", "report", "note")
 _PATH_OR_MARKUP = re.compile(
     r"(?<!\S)(?=\S*?[/.]\w)\S++|\(?\d++ lines\)?|(?i:lines?) \d++|[\W_\d]++"
@@ -43,15 +48,16 @@ def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Sel
     ranked = [(ranking, ranking.sections()) for ranking in asked if ranking.query.concepts]
     overall = whole.sections()
     scores = whole.files(wanted.files, overall)
-    least = max(S["file"], S["rel"] * max(scores.values(), default=0))
+    least = max(_LEAST_FILE_SCORE, _LEAST_OF_BEST_FILE * max(scores.values(), default=0))
     files = {
         path: score for path, score in scores.items() if score >= least or path in wanted.files
     }
-    files = dict(list(files.items())[: max(int(S["files"]), len(wanted.files))])
+    files = dict(list(files.items())[: max(_MOST_FILES, len(wanted.files))])
     chooser = _Chooser(library, files, asker)
     for ranking, candidates in ranked:
         chooser.answer(ranking, candidates)
-    for path in wanted.files[:8]:
+    is_short = len(whole.query.concepts) <= _SHORT_TASK + 2 * len(wanted.files)
+    for path in wanted.files[:_MOST_FILES] if is_short else ():
         chooser.introduce(path, whole)
     return Selection([section for _, section in sorted(chooser.chosen, key=lambda p: -p[0])], files)
 
@@ -70,38 +76,39 @@ class _Chooser:
             share = sum(path in self._files for path in about) / len(about) if about else 0
             return found.cover * (0.6 + 0.4 * share + 0.2 * bool(share))
 
-        least = min(S["matched"], len(ranking.query.concepts))
-        fitting = [f for f in candidates if f.matched >= least and worth(f) >= S["cover"]]
+        least = min(_LEAST_MATCHED, len(ranking.query.concepts))
+        fitting = [f for f in candidates if f.matched >= least and worth(f) >= _LEAST_WORTH]
         fitting.sort(key=lambda found: -worth(found) * found.score / found.cover)
-        self._take_first((worth(found), found.key) for found in fitting if self._is_report(found))
+        self._take_first([(worth(found), found) for found in fitting if self._is_report(found)])
 
     def introduce(self, path: str, whole: Ranking) -> None:
         """A task that says little beside a file's name asks what is known of that file."""
-        if len(whole.query.concepts) <= 12 + 3 * len(self._files):
-            keys = self._library.store.findings.about(path, 30)
-            for _ in range(2):
-                found = (f for f in whole.sections(among=keys) if self._is_report(f))
-                taken = {section.key for _, section in self.chosen}
-                self._take_first((0.3, f.key) for f in found if f.key not in taken)
+        ranked = whole.sections(among=self._library.store.findings.about(path, 30), at_least=0)
+        for _ in range(2):
+            taken = {section.key for _, section in self.chosen}
+            others = (found for found in ranked if found.key not in taken)
+            self._take_first([(0.3, found) for found in others if self._is_report(found)])
 
     def _is_report(self, found: Ranked) -> bool:
         about = found.about
         return about.run_id != self._asker and (about.kind in _REPORTED or about.role == "main")
 
-    def _take_first(self, candidates: Iterable[tuple[float, int]]) -> None:
-        for (worth, key), _ in zip(candidates, range(int(S["tries"])), strict=False):
-            if any(key == section.key for _, section in self.chosen):
+    def _take_first(self, candidates: list[tuple[float, Ranked]]) -> None:
+        for worth, found in candidates[:_TRIES]:
+            if any(found.key == section.key for _, section in self.chosen):
                 return
-            section = self._library.judged(key)
+            section = self._library.judged(found.key)
             parts = [part for part in section.parts if not _is_chatter(part)]
-            current = [part for part in parts if _is_current_here(part)]
-            new = [part for part in current if part.finding.gist not in self._gists]
+            new = [p for p in parts if _is_current_here(p) and p.finding.gist not in self._gists]
             if section.run.added.done or not any(map(_says_something, new)):
                 continue
-            if _chars(new) >= _LEAST_CURRENT * _chars(parts) or _chars(new) > 600 or len(parts) < 5:
+            weights = zip(section.standings, found.own, strict=False)
+            answers = max(weight for part, weight in weights if part in new) >= max(found.own) / 2
+            is_whole = _chars(new) >= _LEAST_CURRENT * _chars(parts)
+            if answers and (is_whole or len(parts) - len(new) == 1):
                 self._gists.update(part.finding.gist for part in new)
-                kept = [p for p in parts if p.verdict != "current" or _is_current_here(p)]
-                self.chosen.append((worth, Judged(key, section.run, [*kept])))
+                kept = [part for part in parts if part.verdict != "current" or part in new]
+                self.chosen.append((worth, Judged(found.key, section.run, [*kept])))
                 return
 
 

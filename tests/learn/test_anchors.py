@@ -355,3 +355,21 @@ def test_a_name_stands_for_its_definition_in_each_language(world, name):
     assert status(world) == "current"
     world.write(name, source(("other", 1), ("scale", 3)))
     assert status(world) == "stale"
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "`purge()` in tax.py:\n- A zebra is skipped when `round(gross, 2)` is used.",
+        "## tax.py:4-6\n\nLine 10 clears the cache, but the tax does not spare a zebra.",
+        "| Module | Calls |\n|---|---|\n| **tax** | Gives a zebra to `RATE` |",
+        "tax.py:5 does not spare a zebra.",
+        "tax.py:10 clears a zebra. " + "And so the whole design is like that. " * 20,
+    ],
+    ids=["a quote elsewhere", "its heading's lines", "a label", "an absence", "a long paragraph"],
+)
+def test_a_claim_that_reaches_past_what_it_cites_ends_with_a_change_there(world, report):
+    tell(world, report, {"tax.py": TAX, "rates.py": "RATE = 0.2\n"})
+    assert status(world) == "current"
+    change(world, "tax.py", "round(gross, 2)", "0")
+    assert status(world) != "current"

@@ -1,7 +1,6 @@
 """Check anchors in a checkout, following code that has moved."""
 
 import math
-import re
 import time
 from collections import Counter
 
@@ -11,10 +10,11 @@ from ..model.runs import Span, Status, View
 from . import hashing
 from .check import Place
 from .disk import Disk, HashCache
+from .migrations import redefining
 from .tree import Occurrences, Tree
 
 _SAME_FILE = 0.7  # of a sketch's lines
-_MOST_RENAMED = 300  # files that are opened to find one
+_MOST_OPENED = 300  # files that are opened to find one
 
 
 class Checkout(Disk):
@@ -53,6 +53,16 @@ class Checkout(Disk):
             if there.status == "fresh":
                 return Place("fresh", anchor.path, there.start, anchor.worktree)
         return place
+
+    def last_definition(self, name: str, path: str) -> tuple[str, int] | None:
+        """Return the last migration after this one that creates a name anew, and the line."""
+        later = sorted(self.tree.beside(path), key=paths.natural_order, reverse=True)
+        for other in later[:_MOST_OPENED]:
+            lines = self.lines(other) or []
+            created = [line for line in redefining(lines, name) if "create" in line.lower()]
+            if created:
+                return other, lines.index(created[-1]) + 1
+        return None
 
     def _condition(self, anchor: Anchor) -> Status:
         path = anchor.path
@@ -107,7 +117,7 @@ class Checkout(Disk):
             alike.sort(key=lambda path: (paths.name(path) != name, paths.parent(path) != folder))
             since = moment if moment <= time.time() * 1000 else 0
             newer = [path for path in alike[: limits.WALKED_FILES] if self.changed_at(path) > since]
-            same = [path for path in newer[:_MOST_RENAMED] if self._has_sketch(path, anchor)]
+            same = [path for path in newer[:_MOST_OPENED] if self._has_sketch(path, anchor)]
             self._renamed[key] = same[0] if len(same) == 1 else ""
         return self._renamed.get(key, "")
 
@@ -115,14 +125,6 @@ class Checkout(Disk):
         lines = self.lines(path) if time.monotonic() < self._deadline else None
         shared = set(anchor.sketch).intersection(hashing.checksums(lines or ()))
         return len(shared) >= _SAME_FILE * len(anchor.sketch)
-
-
-def redefining(lines: list[str], name: str) -> list[str]:
-    """Return the lines of SQL that create, alter or drop something of this name."""
-    naming = [line for line in lines if name in line and "row level" not in line.lower()]
-    verb = r"(?i)\s*+(?:create|alter|drop)\s(?:\s*+(?!on\b|references\b)\w++\s){1,6}"
-    pattern = naming and re.compile(rf"{verb}\s*+(?:[\w\"`]++\.)?[\"`]?{re.escape(name)}\b")
-    return [line for line in naming if pattern and pattern.match(line)]
 
 
 def _look(disk: Disk, path: str, anchor: Anchor) -> Place:

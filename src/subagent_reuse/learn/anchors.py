@@ -7,6 +7,7 @@ from msgspec import structs
 
 from ..base import paths
 from ..base.words import terms
+from ..code import migrations
 from ..model.findings import Anchor, Bearing, Link
 from . import claims
 from .claims import Claims
@@ -18,7 +19,6 @@ _MOST_ANCHORS = 150
 _MOST_NAMES = 4
 _MOST_NAMESAKES = 3
 _CONSTANT = re.compile(r"[A-Z][A-Z\d_]{2,}")
-_MIGRATION = re.compile(r"(?:^|/)[Vv]?\d[^/]*+(?:/(?:up|migration)\.sql$|(?<=\.sql)$)")
 _FAMILIES = {"js": "ts", "mj": "ts", "cj": "ts", "h": "c", "hp": "c", "cp": "c", "cc": "c"}
 
 
@@ -41,11 +41,14 @@ class Anchoring:
         extents = [extent for ground in grounds for extent in ground.extents]
         files = list(dict.fromkeys(sheet for ground in grounds for sheet in ground.files))
         narrowed = {extent.sheet for extent in extents}
-        uses = [e for g in grounds for e in g.used if not any(held.holds(e) for held in extents)]
-        # Under a heading that names a function, the other uses in the file are beside the point.
+        if said.whole_file:  # What some lines lack may since stand next to them.
+            extents += [e.sheet.around(e.stretch, e.first) for e in extents if not e.definition]
         placed = {extent.sheet for ground in around for extent in ground.extents}
-        uses = [extent for extent in uses if extent.sheet not in placed]
-        broad = {sheet for sheet in own.broad if sheet not in placed}
+        targets = list(_other_uses(grounds, extents))
+        uses = [
+            t for t in targets if isinstance(t, Extent) and not any(e.holds(t) for e in extents)
+        ]
+        broad = {target for target in targets if isinstance(target, Sheet)}
         if (said.whole_file or said.counted) and not (own.stands_alone or placed):
             broad.update(sheet for sheet in files if sheet not in narrowed)
         if said.file_length:
@@ -59,6 +62,8 @@ class Anchoring:
             is_its_own = sheet in own.files or not narrowed.intersection(files)
             if sheet in broad or (sheet not in narrowed and is_its_own):
                 self._whole(sheet, may_use_hits=sheet not in broad)
+        for sheet in sorted(broad.difference(files), key=lambda sheet: sheet.path):
+            self._chosen[sheet] = "used"
         self._one_step_on()
         self._beyond(own, said)
 
@@ -192,13 +197,22 @@ class Anchoring:
             if isinstance(target, Extent) and target.definition
             if _kind(target) == "function"
             or (_kind(target) == "type" and target in own.extents[:1])
-            if _MIGRATION.search(target.sheet.path)
+            if migrations.is_migration(target.sheet.path)
         ]
         known = self._seen.conditions
         for key in found[:_MOST_NAMES]:
             if key not in known:
                 known[key] = claims.definition_anchor(*key, self._seen.sheets.values())
             self._others.append(known[key])
+
+
+def _other_uses(grounds: list[Ground], extents: list[Extent]) -> Iterator[Extent | Sheet]:
+    """Under a heading that names a function, the uses of its words elsewhere are beside the point."""
+    for ground in grounds:
+        above = [extent for extent in extents if extent not in ground.extents]
+        for words, targets in ground.uses.items():
+            if not any(words in extent.text for extent in above):
+                yield from targets
 
 
 def _sheet_of(target: Extent | Sheet) -> Sheet:

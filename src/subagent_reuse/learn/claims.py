@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..base.prose import Spot
 from ..code import hashing
-from ..code.checkout import redefining
+from ..code.migrations import redefining
 from ..model.findings import Anchor
 from .sheet import Sheet
 
@@ -31,8 +31,8 @@ _NOWHERE_ELSE = re.compile(
     r"digunakan|ditemukan)|hanya (?:dipakai|dipanggil|digunakan)|di ?mana ?pun|tidak ada \S++ lain)"
 )
 _NONE_HERE = re.compile(
-    r"\b(?:there(?: is| are|'s) (?:\w++ )?no|(?:has|have|contains?|with) no|lacks?|missing|none"
-    r"|(?:does|do|is|are)(?: not|n't)|(?:tidak|belum) (?:ada|punya))\b|(?:^|[.:*-] |\*)no\b"
+    r"\b(?:there(?: is| are|'s) (?:\w++ )?no|(?:has|have|contains?|with) no|lacks?|missing|none|never"
+    r"|(?:does|do|is|are)(?: not|n't)|tidak|belum)\b|(?:^|[.:*-] |\*)no\b"
 )
 _THERE_IS_NO = re.compile(r"\bthere(?: is| are|'s) (?:\w++ )?no\b|\b(?:tidak|belum) ada\b")
 _LATEST = re.compile(

@@ -22,6 +22,7 @@ _GOES_ON = re.compile(
 _NUMBERED = re.compile(r"(?:\*\*)?\d{1,3}[.)] ")
 _LINE_COLUMN = re.compile(r"(?i)\| ?(?:lines?|baris)\b")
 _MOST_INHERITED = 12
+_LONG_CHARS = 700
 
 
 class _Draft(Struct):
@@ -51,26 +52,33 @@ class Cutter:
         drafts = self._drafts(
             [p for p in found if kind == "note" or not passages.is_narration(p.text)]
         )
-        subjects: dict[int, list[Ground]] = {}
+        sections: dict[int, list[Ground]] = {}
         for draft in drafts:
-            if draft.own.has_subject:
-                subjects.setdefault(draft.section, []).append(draft.own)
+            sections.setdefault(draft.section, []).append(draft.own)
         findings = []
         before: list[Ground] = []
         headings: tuple[str, ...] = ()
         for draft in drafts:
-            around = self._around(draft)
-            is_free = draft.own.stands_alone or (around and draft.passage.headings != headings)
-            headings = draft.passage.headings
-            if _GOES_ON.match(draft.passage.text) and not is_free:
+            passage = draft.passage
+            said = claims.Claims() if markdown.is_code(passage.text) else claims.find(passage.text)
+            around = self._around(draft, said)
+            is_free = draft.own.stands_alone or (around and passage.headings != headings)
+            headings, goes_on = passage.headings, bool(_GOES_ON.match(passage.text))
+            if goes_on and not is_free:
                 around = [*around, *(g for g in before if all(g is not h for h in around))]
-            is_placed = draft.own.has_subject or bool(around)
-            section = [] if is_placed else subjects.get(draft.section, [])
-            loose = not is_placed and not (
-                0 < len(section) <= _MOST_INHERITED and draft.passage.topic
-            )
-            around = around or section[:_MOST_INHERITED]
-            findings.append(self._finding(draft, around, kind, moment, loose=loose))
+            # A long paragraph says more than its few citations show.
+            loose = len(passage.text) > _LONG_CHARS and not markdown.is_code(passage.text)
+            if not (draft.own.has_subject or around):
+                section = sections[draft.section]
+                around = [
+                    g
+                    for g in section[: 4 * _MOST_INHERITED]
+                    if g.points_to_code and g is not draft.own
+                ]
+                is_covered = len(section) <= 2 * len(around) <= 2 * _MOST_INHERITED
+                loose |= not (is_covered and passage.topic)
+                around = around[:_MOST_INHERITED]
+            findings.append(self._finding(draft, around, said, kind, moment, loose=loose))
             before = [g for g in (draft.own, *around) if g.has_subject][:_MOST_INHERITED]
         return findings
 
@@ -101,10 +109,13 @@ class Cutter:
             self._headings[trail] = self._grounder.ground(trail[-1], _nearby(above))
         return self._headings[trail]
 
-    def _around(self, draft: _Draft) -> list[Ground]:
+    def _around(self, draft: _Draft, said: claims.Claims) -> list[Ground]:
         """Return what it is under, as far out as the first that names code."""
         around: list[Ground] = []
-        for ground in () if draft.own.stands_alone else (*reversed(draft.above), self._about):
+        above = [*reversed(draft.above), self._about]
+        if draft.own.stands_alone:  # What it finds missing is missing from its heading's lines.
+            above = [ground for ground in above if ground.stands_alone and said.whole_file]
+        for ground in above:
             is_prose = ground is draft.above[-1] if draft.above and draft.passage.lead else False
             if is_prose and draft.own.files and not draft.passage.lead.endswith(":"):
                 continue  # The bullet has its own subject.
@@ -115,15 +126,21 @@ class Cutter:
         return around
 
     def _finding(
-        self, draft: _Draft, around: list[Ground], kind: Kind, moment: int, *, loose: bool
+        self,
+        draft: _Draft,
+        around: list[Ground],
+        said: claims.Claims,
+        kind: Kind,
+        moment: int,
+        *,
+        loose: bool,
     ) -> Finding:
         text, headings = draft.passage.text, draft.passage.headings
-        said = claims.Claims() if markdown.is_code(text) else claims.find(text)
         if not said.latest and any(claims.find(heading).latest for heading in headings):
             said = said._replace(latest=True)
         anchoring = Anchoring(self._seen, text, self._pinned)
         anchoring.rest_on(draft.own, around, said)
-        if loose:
+        if loose and not (draft.own.has_subject or around):
             anchoring.add_searches()
         anchors, links = anchoring.finish([*draft.above[: len(headings)], draft.own])
         return Finding(

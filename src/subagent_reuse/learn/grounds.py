@@ -21,6 +21,8 @@ _MOST_SEARCHED = 60  # files, for a quote or a name that nothing places
 _SHORT_LINES = 120
 _USING = re.compile(r"(?i)\b(?:call|us[ei]|invok|import|via|through|by|from|with|pang|paka)\w*+")
 _SUBJECT_CHARS = 14  # of markup and small words before the name that opens a passage
+# A row or a bullet about `fmt` may well be about fmt.rs.
+_LABEL = re.compile(r"(?:\| |[-*+] |\d++\. )\*\*(\w{3,40})\*\*")
 _LENGTH = re.compile(r"\b(\d[\d,]{0,9}+) (?:lines|baris)\b")
 
 
@@ -38,8 +40,8 @@ class Ground(Struct):
 
     files: list[Sheet] = []
     extents: list[Extent] = []  # that it speaks of
-    used: list[Extent] = []  # where its other names and quotes stand
-    broad: list[Sheet] = []  # of which it speaks too widely for any lines to do
+    # Where each of its other names and quotes stands. A file means too many places to name.
+    uses: dict[str, list[Extent | Sheet]] = {}
     others: list[Anchor] = []
     pointers: list[Pointer] = []
     names: list[Name] = []
@@ -49,6 +51,10 @@ class Ground(Struct):
     @property
     def has_subject(self) -> bool:
         return bool(self.files or self.extents) or any(a.is_subject for a in self.others)
+
+    @property
+    def points_to_code(self) -> bool:
+        return self.has_subject or any(self.uses.values())
 
     @property
     def sheets(self) -> list[Sheet]:
@@ -77,6 +83,9 @@ class Grounder:
             quoted = quotes.find(text, places[:MOST_ALIKE]) or quotes.find(text, self._latest())
             ground.extents += quoted
         ground.stands_alone = bool(ground.extents)
+        if (label := _LABEL.match(text)) and not ground.has_subject:
+            ground.files += self._seen.named_after(label[1])[:_MOST_USES]
+            places = list(dict.fromkeys([*ground.files, *places]))
         self._names(text, found, places, ground)
         if len(ground.files) == 1 and (length := _LENGTH.search(text)):
             ground.pointers.append(Pointer(*length.span(1), ground.files[0], True))
@@ -221,19 +230,18 @@ class Grounder:
             is_defined = any(words in sheet.definitions for sheet in places[:MOST_ALIKE])
             if not is_defined:
                 return
-        is_found = False
+        found = ground.uses.setdefault(words, [])
         for sheet in places[:MOST_ALIKE]:
             uses = sheet.uses(words, 4 * _MOST_USES)
             around = list(dict.fromkeys(sheet.around(*use) for use in uses))
-            is_found |= bool(uses)
             if len(around) > _MOST_USES or len(uses) > 4 * _MOST_USES:
-                ground.broad.append(sheet)
+                found.append(sheet)
             else:
-                ground.used += around
-        if not is_found and len(words) > 5 and not (words.isalpha() and words.islower()):
+                found += around
+        if not found and len(words) > 5 and not (words.isalpha() and words.islower()):
             uses_elsewhere = [(s, use) for s in self._latest() for use in s.uses(words, _MOST_USES)]
             if len(uses_elsewhere) <= _MOST_USES:
-                ground.used += (sheet.opened_at(*use) for sheet, use in uses_elsewhere)
+                found += (sheet.opened_at(*use) for sheet, use in uses_elsewhere)
 
     def _latest(self) -> Iterable[Sheet]:
         sheets = reversed(self._seen.sheets.values())

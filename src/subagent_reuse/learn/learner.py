@@ -133,7 +133,7 @@ class Learner:
             self._words.add(Saying(kind, findings, to))
             return text
         for place, finding in enumerate(findings):
-            if finding.is_anchored and not finding.loose:
+            if finding.is_anchored:
                 # A resumed session repeats its lines, and so its findings with their ids.
                 identifier = finding_id("main", at, place, finding.text)
                 self._main_findings.append(structs.replace(finding, id=identifier))

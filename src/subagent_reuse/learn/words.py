@@ -29,7 +29,7 @@ class Saying(Struct):
 
     @property
     def anchored(self) -> int:
-        return sum(not finding.loose for finding in self.findings)
+        return sum(finding.is_anchored for finding in self.findings)
 
 
 class Words:

@@ -1,20 +1,17 @@
 """Write what the hook adds to a prompt, within a budget."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from ..base import prior_work
-from ..base.text import count, duration, one_line
+from ..base.text import count, duration
 from ..code.check import Files
 from ..model.runs import KnownFile, Run
 from . import render
 from .library import Judged
+from .outlines import Outline, fitted
 from .selection import Selection
-
-if TYPE_CHECKING:
-    from ..code.outline import Entry
 
 OPT_OUT = "[no-brief]"
 
@@ -28,15 +25,10 @@ _FINDINGS = (
 )
 _ISOLATED = " That was checked in the caller's checkout; your worktree may differ."
 _OUTLINES = (
-    "Outlines of long files that are likely to matter, made just now. Read only the line ranges "
-    "that you need."
+    "Outlines of the long files that are likely to matter, made just now. Whatever you read stays "
+    "in your context, so read only the line ranges that the task needs, not whole files, and keep "
+    "searches narrow."
 )
-
-
-class Outline(Struct):
-    path: str
-    lines: int
-    entries: "list[Entry]"
 
 
 class Briefing(Struct):
@@ -85,22 +77,21 @@ def _compose(
     selection: Selection, outlines: list[Outline], files: Files, now: float, room: int, lead: str
 ) -> Briefing | None:
     names = [files.spelling(path) for path in selection.files]
-    room -= min(sum(map(len, names)) + 2 * len(names) + 30, room // 5)
-    outline_chars = sum(len(_outline(outline, 99)) + 2 for outline in outlines)
-    share = (
-        max(int(room * _SECTIONS_SHARE), room - outline_chars - len(_OUTLINES))
-        if outlines
-        else room
-    )
+    whole = room
+    outlined = {outline.path for outline in outlines}
+    room -= min(sum(len(name) + 2 for name in names if name not in outlined) + 30, room // 4)
+    share = int(room * _SECTIONS_SHARE) if outlines else room
     sections, blocks = _sections(selection.sections, files, now, share - len(lead))
     blocks = [lead, *blocks] if blocks else []
-    drawn = _outlines(outlines, room - sum(len(block) + 2 for block in blocks) - len(_OUTLINES))
+    drawn = _outlines(
+        selection, outlines, room - sum(len(block) + 2 for block in blocks) - len(_OUTLINES)
+    )
     blocks += [_OUTLINES, *drawn.values()] if drawn else []
     if not blocks:
         return None
     said = "\n\n".join(blocks)
     others = [name for name in names if name not in said]
-    if others and (listed := _fit(others, 0, room // 4)):
+    if others and (listed := _fit(others, 0, whole - len(said) - 30)):
         said += f"\n\nAlso likely to matter: {listed}"
     parts = [part for section in sections for part in section.parts if part.verdict == "current"]
     pointed = dict.fromkeys([*selection.files, *(path for part in parts for path in part.files)])
@@ -141,26 +132,17 @@ def _source(run: Run, now: float) -> str:
     return f"From {label} ({duration(now - run.last_active)} ago):"
 
 
-def _outlines(outlines: list[Outline], room: int) -> dict[str, str]:
-    """Give each file the fullest outline that fits, likeliest first."""
+def _outlines(selection: Selection, outlines: list[Outline], room: int) -> dict[str, str]:
+    """Share the room by the files' likelihood. What one leaves over goes to the next."""
     drawn = {}
+    weights = [selection.files.get(outline.path, 1) ** 2 for outline in outlines]
     for at, outline in enumerate(outlines):
-        share = room if at == len(outlines) - 1 else int(room * 0.6)
-        forms = (_outline(outline, detail) for detail in (2, 1, 0))
-        if text := next((form for form in forms if len(form) + 2 <= share), ""):
+        share = int(room * weights[at] / sum(weights[at:]))
+        fits = (fitted(outline, selection.terms, most - 2) for most in (share, room))
+        if text := next(filter(None, fits), ""):
             drawn[outline.path] = text
             room -= len(text) + 2
     return drawn
-
-
-def _outline(outline: Outline, detail: int) -> str:
-    rows = [f"{outline.path} ({outline.lines} lines)"]
-    for entry in outline.entries:
-        text = entry.text if detail > 1 else entry.name or one_line(entry.text, 50)
-        lines = f"{entry.first}-{entry.last}" if entry.last > entry.first else str(entry.first)
-        if detail or not entry.depth:
-            rows.append(f"{' ' * entry.depth}{lines} {text}")
-    return "\n".join(rows)
 
 
 def _change(file: KnownFile, files: Files) -> str:

@@ -16,6 +16,7 @@ _MOST_FILES = 8
 _LEAST_FILE_SCORE = 0.45
 _LEAST_OF_BEST_FILE = 0.35
 _LEAST_WORTH = 0.45
+_LEAST_ELSEWHERE = 0.6  # of a question's weight, for a section on none of the likely files
 _LEAST_MATCHED = 3  # of a question's words
 _TRIES = 4  # sections that are judged for one question
 _LEAST_CURRENT = 0.6  # of a section's characters
@@ -39,6 +40,7 @@ _ADVICE = re.compile(
 class Selection(Struct):
     sections: list[Judged]  # best first
     files: dict[str, float]
+    terms: set[str]  # of the task
 
 
 def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Selection:
@@ -54,12 +56,13 @@ def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Sel
     }
     files = dict(list(files.items())[: max(_MOST_FILES, len(wanted.files))])
     chooser = _Chooser(library, files, asker)
-    for ranking, candidates in ranked:
-        chooser.answer(ranking, candidates)
     is_short = len(whole.query.concepts) <= _SHORT_TASK + 2 * len(wanted.files)
+    for ranking, candidates in ranked:
+        chooser.answer(ranking, candidates, in_short_task=is_short)
     for path in wanted.files[:_MOST_FILES] if is_short else ():
         chooser.introduce(path, whole)
-    return Selection([section for _, section in sorted(chooser.chosen, key=lambda p: -p[0])], files)
+    best = [section for _, section in sorted(chooser.chosen, key=lambda pair: -pair[0])]
+    return Selection(best, files, set(whole.query.terms))
 
 
 class _Chooser:
@@ -70,14 +73,22 @@ class _Chooser:
         self._asker = asker
         self._gists: set[str] = set()
 
-    def answer(self, ranking: Ranking, candidates: list[Ranked]) -> None:
+    def answer(self, ranking: Ranking, candidates: list[Ranked], *, in_short_task: bool) -> None:
         def worth(found: Ranked) -> float:
             about = found.about.paths
             share = sum(path in self._files for path in about) / len(about) if about else 0
             return found.cover * (0.6 + 0.4 * share + 0.2 * bool(share))
 
-        least = min(_LEAST_MATCHED, len(ranking.query.concepts))
-        fitting = [f for f in candidates if f.matched >= least and worth(f) >= _LEAST_WORTH]
+        def fits(found: Ranked) -> bool:
+            if any(path in self._files for path in found.about.paths):
+                return found.matched >= least and worth(found) >= _LEAST_WORTH
+            return found.matched >= least + (not in_short_task) and found.cover >= _LEAST_ELSEWHERE
+
+        # In a long task, a sentence of few words is mostly about the form of the answer.
+        least = (
+            min(_LEAST_MATCHED, len(ranking.query.concepts)) if in_short_task else _LEAST_MATCHED
+        )
+        fitting = list(filter(fits, candidates))
         fitting.sort(key=lambda found: -worth(found) * found.score / found.cover)
         self._take_first([(worth(found), found) for found in fitting if self._is_report(found)])
 

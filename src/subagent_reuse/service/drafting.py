@@ -2,19 +2,28 @@
 
 import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from msgspec import structs
 
 from ..base import limits, paths, prior_work, prose
 from ..base.text import printable
 from ..clients import registry
 from ..clients.contract import HookCall
 from ..code import targets
+from ..code.checkout import Checkout
+from ..code.migrations import is_migration
 from ..model.runs import Caller
 from ..retrieve import briefing
-from ..retrieve.briefing import Briefing, Outline
+from ..retrieve.briefing import Briefing
 from ..retrieve.independence import wants_independence
+from ..retrieve.outlines import Outline
 from ..retrieve.selection import Selection, select
 from .scope import Scope
 from .tools import Json
+
+if TYPE_CHECKING:
+    from ..code.outline import Entry
 
 MayRead = Callable[[], Callable[[str], bool] | None]
 
@@ -82,12 +91,38 @@ def _outlines(scope: Scope, selection: Selection, may_read: MayRead) -> list[Out
         return []
     from ..code import outline
 
+    def may_show(path: str) -> bool:
+        is_known = scope.store.readers(path) or f"\0{path}\0" in disk.tree.tracked
+        return bool(is_known and is_allowed(f"{disk.root}/{path}"))
+
     stop = time.monotonic() + _OUTLINE_SECONDS
     for path in long:
-        is_known = f"\0{path}\0" in disk.tree.tracked or scope.store.readers(path)
-        lines = disk.lines(path) if is_known and is_allowed(f"{disk.root}/{path}") else None
+        lines = disk.lines(path) if may_show(path) else None
         if lines and len(lines) > _LONG_LINES and len(found) < _MOST_OUTLINES:
             is_late = time.monotonic() > stop
             if entries := outline.entries(lines, paths.file_type(path), parse=not is_late):
+                entries = (
+                    _without_replaced(disk, path, entries, may_show)
+                    if is_migration(path)
+                    else entries
+                )
                 found.append(Outline(disk.spelling(path), len(lines) - (not lines[-1]), entries))
     return found
+
+
+def _without_replaced(
+    disk: Checkout, path: str, entries: "list[Entry]", may_show: Callable[[str], bool]
+) -> "list[Entry]":
+    """Point past a function that a later migration defines again, rather than into it."""
+    kept: list[Entry] = []
+    skip_to = 0
+    for entry in entries:
+        is_function = entry.name and entry.text.lower().startswith("create") and "(" in entry.text
+        later = is_function and not entry.depth and disk.last_definition(entry.name, path)
+        if later and may_show(later[0]):
+            text = f"{entry.name}: outdated, now at {later[0]}:{later[1]}"
+            kept.append(structs.replace(entry, name=text, text=text))
+            skip_to = entry.last
+        elif entry.first > skip_to:
+            kept.append(entry)
+    return kept

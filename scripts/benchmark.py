@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from scripts import histories
+from scripts import growth, histories
 from tests.support.stdio import PROGRAM, Server
 
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
@@ -76,7 +76,7 @@ def cold_scans(folder: Path, history: Path, agentsview: str | None, runs: int) -
     return seconds
 
 
-def calls(folder: Path, agents: int) -> None:
+def calls(folder: Path, agents: int, released: str | None) -> None:
     made = histories.Invented(folder / str(agents), agents)
     env = new_home(folder, made.storage, CLAUDE_PROJECT_PATH=str(made.project))
     with Server(env=env) as server:
@@ -109,21 +109,44 @@ def calls(folder: Path, agents: int) -> None:
             before = cpu_ticks(server.process.pid)
             time.sleep(5)
             print(f"  idle for 5 s: {cpu_ticks(server.process.pid) - before} clock ticks of CPU")
-    events = (
-        {
-            "tool_name": "Agent",
-            "session_id": made.session.session,
-            "tool_input": {"prompt": " ".join(made.files(3))},
-        }
-        for _ in range(30)
-    )
-    hooks = []
-    for event in events:
-        made.session.say("The calling session has always grown.")
-        hooks.append(run([*PROGRAM, "hook"], env, json.dumps(event).encode()))
-    briefed = sum(b"prior-work" in found[2] for found in hooks)
-    seconds = median(found[0] for found in hooks)
-    print(f"  hook process: median {seconds * 1000:.0f} ms ({briefed} of 30 briefed)")
+    hooks(folder, made, released)
+
+
+def hooks(folder: Path, made: histories.Invented, released: str | None) -> None:
+    """Time the whole hook in turn with another version's, each on its own index."""
+    programs = {"hook": PROGRAM} | ({"released": [released]} if released else {})
+    envs = {
+        n: new_home(folder, made.storage, CLAUDE_PROJECT_PATH=str(made.project)) for n in programs
+    }
+    cases = {
+        "three files": lambda: "",
+        "a 7,000-line file to outline": made.add_long_file,
+        "a repository of 100,000 files": made.add_many_files,
+    }
+    for name, program in programs.items():
+        run([*program, "scan"], envs[name])
+    for case, prepare in cases.items():
+        extra = prepare()
+        found: dict[str, list[tuple[float, float, bytes]]] = {name: [] for name in programs}
+        for _ in range(21):
+            given = {"prompt": f"{made.words(20)} {' '.join(made.files(3))} {extra}"}
+            event = {"tool_name": "Agent", "session_id": made.session.session, "tool_input": given}
+            made.session.say("The calling session has always grown.")
+            for name, program in programs.items():
+                found[name].append(run([*program, "hook"], envs[name], json.dumps(event).encode()))
+        times = {name: median(one[0] for one in runs) * 1000 for name, runs in found.items()}
+        briefed, outlined = (
+            sum(word in one[2] for one in found["hook"]) for word in (b"prior-work", b"Outlines")
+        )
+        ratio = (
+            f", {times['hook'] / times['released']:.2f}x of {times['released']:.0f} ms"
+            if released
+            else ""
+        )
+        print(
+            f"  hook, {case}: {times['hook']:.0f} ms{ratio} "
+            f"({briefed} of 21 briefed, {outlined} outlined)"
+        )
 
 
 def cpu_ticks(pid: int) -> int:
@@ -149,9 +172,11 @@ def main() -> None:
         "history", nargs="?", type=Path, help="a projects/ folder; default: a generated one"
     )
     parser.add_argument("--agentsview", default=shutil.which("agentsview"), help="its executable")
+    parser.add_argument("--released", help="another version's executable, to compare the hook")
     parser.add_argument("--times", type=int, default=10, help="also scan the history multiplied")
+    parser.add_argument("--agents", type=int, nargs="+", default=[200, 2000], help="for calls")
     parser.add_argument("--runs", type=int, default=3, help="of each cold scan")
-    parser.add_argument("--only", choices=["scan", "calls", "start"])
+    parser.add_argument("--only", choices=["scan", "calls", "start", "growth"])
     options = parser.parse_args()
     if options.history and not options.history.is_dir():
         parser.error(f"{options.history} is not a folder")
@@ -169,10 +194,12 @@ def main() -> None:
                 histories.multiply(history, folder / "large", options.times)
                 print(f"  {cold_scans(folder, folder / 'large', None, 1) / once:.1f} times as long")
         if options.only in (None, "calls"):
-            for agents in (200, 2000):
-                calls(folder, agents)
+            for agents in options.agents:
+                calls(folder, agents, options.released)
         if options.only in (None, "start"):
             start_up(folder, history)
+        if options.only in (None, "growth"):
+            growth.measure(folder)
 
 
 if __name__ == "__main__":

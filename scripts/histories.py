@@ -1,7 +1,9 @@
 """Make large histories for the benchmark."""
 
+import os
 import random
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -53,6 +55,31 @@ class Invented:
 
     def files(self, count: int) -> list[str]:
         return list(dict.fromkeys(self._popular(self._files) for _ in range(count)))
+
+    def add_long_file(self) -> str:
+        """Make the project a repository, with a file of 7,000 lines. Return that file's path."""
+        function = (
+            'def {}_{}(order, rate):\n    """{}."""\n' + "    order = step(order, rate)\n" * 16
+        )
+        text = "\n\n".join(function.format(self.words(1), n, self.words(6)) for n in range(350))
+        (self.project / "src" / "long.py").write_text(text)
+        self._git("init")
+        self._git("add", ".")
+        return "src/long.py"
+
+    def add_many_files(self) -> str:
+        for number in range(100_000):
+            folder = self.project / "lib" / self._words[number % 50] / self._words[number % 2000]
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{self._words[number % 4999]}_{number}.ts").touch()
+        self._git("add", ".")
+        return "and other.ts"
+
+    def _git(self, *arguments: str) -> None:
+        env = {"PATH": os.defpath, "HOME": str(self.storage)}
+        subprocess.run(
+            ["git", *arguments], cwd=self.project, env=env, check=True, capture_output=True
+        )
 
     def _popular(self, items: list[str]) -> str:
         return items[int((len(items) + 1) ** self._dice.random()) - 1]

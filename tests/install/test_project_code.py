@@ -19,8 +19,9 @@ SCAN_WITH_A_HELPER = """
 import contextlib
 from subagent_reuse.base import config
 from subagent_reuse.service import helpers
+settings = config.load({{"SUBAGENT_DATA_DIR": {data!r}}})
 with contextlib.ExitStack() as stack:
-    print(helpers._start(stack, helpers._Job(config.load({{"SUBAGENT_DATA_DIR": {data!r}}}), [])).wait())
+    print(helpers._start(stack, helpers._Job(settings, [])).wait())
 """
 
 

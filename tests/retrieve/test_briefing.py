@@ -49,7 +49,8 @@ def test_a_changed_part_is_replaced_by_the_lines_to_read(world):
     report = f"## Sign-in\n\n- {CALLBACK}:2 always redirects home.\n- `maxAge` is 900 seconds."
     world.agent("a1", CALLBACK, SESSION, report=report)
     world.write(SESSION, "export const maxAge = 60;\n")
-    expected = f"Sign-in:\n- {CALLBACK}:2 always redirects home.\n- [Changed since: re-read {SESSION} (line 1).]"
+    expected = f"Sign-in:\n- {CALLBACK}:2 always redirects home.\n"
+    expected += f"- [Changed since: re-read {SESSION} (line 1).]"
     assert expected in world.briefing(f"Where does {CALLBACK} redirect?")
 
 

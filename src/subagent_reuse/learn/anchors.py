@@ -207,7 +207,7 @@ class Anchoring:
 
 
 def _other_uses(grounds: list[Ground], extents: list[Extent]) -> Iterator[Extent | Sheet]:
-    """Under a heading that names a function, the uses of its words elsewhere are beside the point."""
+    """Under a heading that names a function, uses of its words elsewhere are beside the point."""
     for ground in grounds:
         above = [extent for extent in extents if extent not in ground.extents]
         for words, targets in ground.uses.items():

@@ -31,7 +31,8 @@ _NOWHERE_ELSE = re.compile(
     r"digunakan|ditemukan)|hanya (?:dipakai|dipanggil|digunakan)|di ?mana ?pun|tidak ada \S++ lain)"
 )
 _NONE_HERE = re.compile(
-    r"\b(?:there(?: is| are|'s) (?:\w++ )?no|(?:has|have|contains?|with) no|lacks?|missing|none|never"
+    r"\b(?:there(?: is| are|'s) (?:\w++ )?no|(?:has|have|contains?|with) no|lacks?|missing"
+    r"|none|never"
     r"|(?:does|do|is|are)(?: not|n't)|tidak|belum)\b|(?:^|[.:*-] |\*)no\b"
 )
 _THERE_IS_NO = re.compile(r"\bthere(?: is| are|'s) (?:\w++ )?no\b|\b(?:tidak|belum) ada\b")

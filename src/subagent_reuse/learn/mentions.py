@@ -136,7 +136,7 @@ def _add_names(text: str, files: list[Spot], found: Mentions) -> None:
     for match in _PLAIN_NAME.finditer(text):
         is_called = text.startswith("(", match.end()) and not text.startswith("(s)", match.end())
         if is_called or _SHAPE.search(match[0]):
-            is_emphasis = match[0][0] == match[0][-1] == "_" and match[0][1] != "_"
+            is_emphasis = match[0][0] == match[0][-1] == "_" and match[0][1:2] not in "_"
             found.names.append(
                 Name(match.start(), match[0][1:-1] if is_emphasis else match[0], is_called)
             )

@@ -1,0 +1,136 @@
+"""Time every pass over text on hostile input, at one size and at ten times that."""
+
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from subagent_reuse.base import prior_work, prose, words
+from subagent_reuse.base.redact import scrub
+from subagent_reuse.clients.claude import lines, results
+from subagent_reuse.code.project import Project
+from subagent_reuse.install import json_text
+from subagent_reuse.learn import searches
+from subagent_reuse.learn.learner import Learner
+from subagent_reuse.model.events import Prompted, Ran, Said, Saw
+from subagent_reuse.model.runs import Run
+from subagent_reuse.retrieve import query
+from subagent_reuse.retrieve.independence import wants_independence
+
+# Each is repeated. The first of a pair comes once, before the rest.
+SHAPES: list[str | tuple[str, str]] = [
+    *(
+        "deadbeef",
+        "登录回调",
+        "a",
+        "A",
+        "aB",
+        "1",
+        " ",
+        "\n",
+        "`",
+        "*",
+        "_",
+        "(",
+        "{",
+        "<",
+        "/",
+        ".",
+    ),
+    *("a.py ", "a/", "a.b", "a.py:1,", "`a` ", "- a\n", "# a\n", "| a ", "line 1 ", "no ", "é."),
+    *("**a**\n", "token=a.b;", 'password="', "pwd=(", "://a:", "| password ", "a-1-", "a:", '{"'),
+    *("<system-reminder>", "cat a;", "```\n", "{a,", "ok ", "'a "),
+    ("Path: ", "a.jar:"),
+    ("<prior-work>", " "),
+    ("a.py", " "),
+    ("Based on my look of ", "a "),
+]
+SIZE = 4000
+
+
+def learn(text: str, files: int = 1) -> None:
+    learner = Learner(Run("a1"), Project("/nowhere"))
+    learner.feed(Prompted(1, "Look."))
+    for number in range(files):
+        learner.feed(
+            Saw(f"m{number}/a.py", 1, ["def a():", "    pass"], True, at=2, cwd="/nowhere")
+        )
+    learner.feed(Ran("cat -n b.py; grep -n a c.py", text, at=2, cwd="/nowhere"))
+    learner.feed(Said(3, text))
+    learner.finish(0)
+
+
+def edit_settings(text: str) -> None:
+    json_text.add(json.dumps({"a": [text, *text.split(" ")]}), ["a"], "x")
+
+
+PASSES: dict[str, Callable[[str], object]] = {
+    "redaction": scrub,
+    "learning": learn,
+    "prompts": lambda text: (
+        prior_work.prompt_key(text),
+        prose.paths_in(text),
+        prior_work.wrap(text),
+    ),
+    "queries": lambda text: (query.Query(text), query.questions(text), words.terms(text)),
+    "descriptions": lambda text: wants_independence(text, text),
+    "results": lambda text: (results.parse_read(text, 0), results.shell_output(text)),
+    "searches": lambda text: list(searches.hits(text, "a.py")),
+    "transcript lines": lambda text: lines.salvage(text.encode()),
+    "settings": edit_settings,
+}
+
+
+def text_of(shape: str | tuple[str, str], size: int) -> str:
+    head, part = ("", shape) if isinstance(shape, str) else shape
+    return head + part * (size // len(part))
+
+
+def seconds(action: Callable[[], object]) -> float:
+    times = []
+    for _ in range(2):
+        started = time.process_time()
+        action()
+        times.append(time.process_time() - started)
+    return min(times)
+
+
+def measure(folder: Path) -> None:
+    print(f"Growth from {SIZE:,} to {10 * SIZE:,} characters, worst of {len(SHAPES)} shapes:")
+    for name, run in PASSES.items():
+        found = []
+        for shape in SHAPES:
+            small, large = (text_of(shape, size) for size in (SIZE, 10 * SIZE))
+            times = seconds(lambda r=run, t=small: r(t)), seconds(lambda r=run, t=large: r(t))
+            found.append((times[1] / max(times[0], 0.0005), times[1], shape))  # Less is noise.
+        (ratio, _, steepest), (_, most, slowest) = (
+            max(found, key=lambda f: f[0]),
+            max(found, key=lambda f: f[1]),
+        )
+        print(
+            f"  {name}: {ratio:.0f}x for {steepest!a}; "
+            f"at most {most * 1000:.0f} ms, for {slowest!a}"
+        )
+    for name, run_many in {
+        "same-named files": same_named,
+        "notes": lambda n: notes(folder, 2 * n),
+    }.items():
+        few, many = (seconds(lambda r=run_many, n=count: r(n)) for count in (100, 1000))
+        print(f"  ten times as many {name}: {many / few:.0f}x, {many:.2f} s")
+
+
+def same_named(count: int) -> None:
+    learn("\n".join(f"- m{n}/a.py and a.py have `a()`, {n}." for n in range(count)), count)
+
+
+def notes(folder: Path, count: int) -> None:
+    from subagent_reuse.base import config
+    from subagent_reuse.service.facade import Service
+
+    place = folder / f"notes-{time.monotonic_ns()}"
+    names = ("CLAUDE_PROJECT_PATH", "CLAUDE_CONFIG_DIR", "SUBAGENT_DATA_DIR")
+    service = Service(config.load({name: str(place / name) for name in names}), patient=True)
+    service.call("register_agent", {"description": "Notes", "agent_id": "r1"})
+    for number in range(count):
+        service.call("log_work", {"agent_id": "r1", "notes": f"Note {number} on a.py."})
+    service.close()

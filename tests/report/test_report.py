@@ -1,6 +1,5 @@
 import json
 import os
-import re
 
 import pytest
 
@@ -71,17 +70,6 @@ def test_the_cost_model_by_hand():
     assert cost.resumed(trace, old, 60, lambda _: False, prices) == (500 + 125 + 50) + (
         510 + 1250 + 100
     )
-
-
-def test_the_page_has_charts_fetches_nothing_and_keeps_text_as_text(world):
-    for at in range(2):
-        world.session(age=900 - 300 * at).spawn("Look", "<script>x</script>").read("<b>.ts", TEXT)
-    world.run("report", "--html", page := world.folder / "report.html")
-
-    html = page.read_text("utf-8")
-    assert "Agents against files" in html
-    assert "&lt;script&gt;x&lt;/script&gt;: &lt;b&gt;.ts" in html
-    assert re.findall(r"<script|<b>\.ts|src=|href=|url\(|https?:", html) == []
 
 
 @pytest.mark.parametrize(

@@ -234,18 +234,18 @@ def forget(agent_id: str | None, everyone: bool, all_projects: bool, as_json: bo
 @cli.command(epilog=_examples("report", "report --all-projects --html report.html"))
 @_all_projects
 @click.option(
-    "--html", "page", type=click.Path(dir_okay=False), help="Also write a page of charts."
+    "--html", "page", type=click.Path(dir_okay=False), help="Also write a page, with what is known."
 )
 @_json
 def report(all_projects: bool, page: str | None, as_json: bool) -> None:
-    """Show what was re-read, and estimate what resuming would have cost."""
-    from ..report import html, summary
+    """Estimate what subagents and re-reading cost, and show what the holdout has measured."""
+    from ..report import html, known, summary
     from . import report_view
 
     with _service() as service, output.progress_bar("Replaying") as meter:
-        found, outcomes = summary.build(service, all_projects=all_projects, meter=meter)
-    if page:
-        html.write(page, found, outcomes)
+        found, outcomes, projects = summary.build(service, all_projects=all_projects, meter=meter)
+        if page:
+            html.write(page, found, outcomes, list(known.gather(service, projects)))
     if as_json:
         output.as_json(found)
     else:

@@ -4,47 +4,45 @@ from ..report import wording
 from ..report.summary import Report
 from .terminal import Part, heading, line, say, table
 
+_MOST_FILES = 8
+
 
 def show(report: Report, page: str | None) -> None:
     if report.agents:
-        _replay(report)
+        cost(report)
     else:
         say("No subagent transcripts here to replay. Try --all-projects.")
-    heading("What briefings save (measured)")
-    say("\n".join(wording.holdout(report)), indent=2)
+    print()
+    _figure("What briefings save (measured)", *wording.holdout(report))
+    if report.agents:
+        _replay(report)
     if page:
         line(f"\nWrote {page}")
+        say("It holds agents' words and your paths. Read it before you share it.")
+
+
+def cost(report: Report) -> None:
+    _figure("Subagents cost (estimate)", *wording.spent(report))
+    _figure("Re-reading cost (estimate)", *wording.reread(report))
+    if rows := wording.models(report):
+        print()
+        cells: list[list[Part]] = [[*row] for row in rows]
+        table(wording.MODEL_COLUMNS, cells, indent=2, numbers=wording.MODEL_COLUMNS[1:])
+        say((wording.prices(report), "dim"), indent=2)
+
+
+def _figure(title: str, figure: str, *lines: str) -> None:
+    say((f"{title}: ", "bold"), (figure, "bold cyan"))
+    for text in lines:
+        say(text, indent=2)
 
 
 def _replay(report: Report) -> None:
-    say(("Re-reading (measured)", "bold"))
+    heading("What was re-read (measured)")
     say(wording.scope(report), indent=2)
-    say(
-        (f"{report.same_file_share:.1%}", "cyan"),
-        " came from a file that an earlier agent had read.",
-        indent=2,
-    )
-    say((f"{report.identical_share:.1%}", "cyan"), " was the very same lines.", indent=2)
-    if report.most_reread:
-        heading("Most re-read files")
-        rows: list[list[Part]] = [
-            [wording.size(file.bytes_reread), str(file.agents), file.path]
-            for file in report.most_reread[:8]
-        ]
-        table(["re-read", "agents", "file"], rows, indent=2, numbers=["re-read", "agents"])
-    heading("Cost of resuming (estimated)")
-    rows = [
-        [
-            wording.POLICIES[name],
-            str(policy.resumes),
-            str(policy.cheaper),
-            f"{policy.cost_ratio:.2f}x" if policy.resumes else "-",
-            f"{policy.total_cost_change:+.2%}",
-        ]
-        for name, policy in report.policies.items()
-    ]
-    headers = ["policy", "resumes", "cheaper", "vs fresh", "total cost"]
-    table(headers, rows, indent=2, numbers=headers[1:])
-    say((wording.model(report), "dim"), indent=2)
-    heading("Briefings (estimated)")
+    for file in report.most_reread[:_MOST_FILES]:
+        # Not a table, which would fold a long path in the middle of a name.
+        line((f"{wording.size(file.bytes_reread):>10} {file.agents:>4} agents  ", "dim"), file.path)
+    heading("Briefings (estimate)")
     say(wording.briefings(report), indent=2)
+    say("\n", wording.resuming(report))

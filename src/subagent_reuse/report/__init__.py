@@ -1,1 +1,1 @@
-"""Replay a history, to show what was re-read and to estimate what resuming would have cost."""
+"""What subagents cost and re-read, and what is known: for the terminal and as a page."""

@@ -1,6 +1,6 @@
 """The cost model, in input-token equivalents. All that it gives is an estimate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ..base.config import Prices
 from ..base.text import CHARS_PER_TOKEN
@@ -13,6 +13,10 @@ _NUMBER_CHARS = 7  # before each line of a Read result
 
 def can_model(trace: Trace) -> bool:
     return bool(_metered(trace)) and not trace.compacted
+
+
+def tokens(readings: Iterable[Reading]) -> float:
+    return sum(r.size + _NUMBER_CHARS * len(r.checksums) for r in readings) / CHARS_PER_TOKEN
 
 
 def recorded(trace: Trace, prices: Prices) -> float:
@@ -47,8 +51,7 @@ def resumed(
             continue
         total += _turn(turn, cached, turn.context + extra, carry, prices)
         cached, carry = turn.context + extra, prices.cache_read
-        chars = sum(reading.size + _NUMBER_CHARS * len(reading.checksums) for reading in spared)
-        extra -= min(chars / CHARS_PER_TOKEN, growth)
+        extra -= min(tokens(spared), growth)
     return total
 
 

@@ -21,7 +21,7 @@ from ..retrieve.routing import THRESHOLD, Request, Router
 from ..retrieve.selection import select
 from ..service.drafting import refusal
 from ..store.index import Index
-from . import cost
+from . import cost, spend
 from .history import Replayed, Traced
 from .past import Past
 
@@ -44,6 +44,7 @@ class Outcome(Struct):
     always_resume_cost: float | None = None
     routed_cost: float | None = None
     briefing: Briefing | None = None
+    spent: list[spend.ModelSpend] = []
 
 
 def replay(
@@ -113,6 +114,7 @@ class _State:
             decision = None if wants_independence(kind) else router.decide()
             if decision and decision.resume:
                 outcome.routed_cost = self._resumed(run, decision.match.agent)
+        outcome.spent = spend.of_agent(run.trace, self._is_reread)
         return outcome
 
     def _resumed(self, run: Traced, old: Run) -> float | None:
@@ -132,11 +134,14 @@ class _State:
         for reading in run.trace.all_readings:
             entry, earlier = read[reading.path], self._readings[reading.path]
             entry.total += reading.size
-            if earlier and not reading.after_own_change:
+            if self._is_reread(reading):
                 entry.same_file += reading.size
                 if any(_holds(readings, reading) for readings in reversed(earlier.values())):
                     entry.identical += reading.size
         return read
+
+    def _is_reread(self, reading: Reading) -> bool:
+        return bool(self._readings[reading.path]) and not reading.after_own_change
 
 
 def _holds(earlier: list[Reading], reading: Reading) -> bool:

@@ -7,14 +7,15 @@ from msgspec import Struct
 
 from ..base.config import Prices
 from ..base.paths import is_absolute
+from ..code.project import Project
 from ..service.facade import Service
 from ..service.history import Meter
-from . import history, holdout
+from . import history, holdout, spend
 from .replay import Outcome, replay
 
 ESTIMATE = (
-    "Costs are estimates from a model, in input-token equivalents; answer quality is not modelled. "
-    "The bytes read and the holdout are measured."
+    "Costs are estimates: `spend` in US dollars at list prices, `policies` in input-token "
+    "equivalents. Answer quality is not modelled. The bytes read and the holdout are measured."
 )
 _MOST_FILES = 15
 
@@ -58,13 +59,14 @@ class Report(Struct):
     prices: Prices
     briefings: Briefings
     holdout: holdout.Holdout
+    spend: spend.Spend
     note: str = ESTIMATE
 
 
 def build(
     service: Service, *, all_projects: bool, meter: Meter
-) -> tuple[Report, dict[str, list[Outcome]]]:
-    """Return the report, and each project's replayed tasks."""
+) -> tuple[Report, dict[str, list[Outcome]], list[Project]]:
+    """Return the report, the replayed tasks by project, and all the projects looked at."""
     projects = service.histories(all_projects=all_projects, meter=meter)
     progress = meter(sum(t.size for found in projects for t in found.transcripts))
     outcomes = {}
@@ -76,7 +78,8 @@ def build(
                 replay(found.project, past, service.config, service.clients)
             )
         pairs += holdout.groups(found.entries, found.agents)
-    return _sum_up(outcomes, service.config.prices, holdout.compare(pairs)), outcomes
+    report = _sum_up(outcomes, service.config.prices, holdout.compare(pairs))
+    return report, outcomes, [found.project for found in projects]
 
 
 def _sum_up(by_project: dict[str, list[Outcome]], prices: Prices, trial: holdout.Holdout) -> Report:
@@ -104,6 +107,7 @@ def _sum_up(by_project: dict[str, list[Outcome]], prices: Prices, trial: holdout
         prices=prices,
         briefings=_briefings(outcomes),
         holdout=trial,
+        spend=spend.total(part for outcome in outcomes for part in outcome.spent),
     )
 
 

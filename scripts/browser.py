@@ -12,6 +12,7 @@ CHROMIUM = shutil.which("chromium")
 
 _FLAGS = [
     "--disable-gpu",
+    "--disable-lcd-text",
     "--disable-quic",
     "--no-first-run",
     "--disable-background-networking",

@@ -139,6 +139,16 @@ def test_hostile_text_stays_text_in_every_part(world, visit):
     assert "\u202e" not in page.content()
 
 
+def test_a_long_finding_unfolds_and_a_file_that_is_gone_is_set_apart(world, visit):
+    world.agent("a1", INVOICE, report=f"{INVOICE}:1 is {'very ' * 200}short.")
+    (world.project / INVOICE).unlink()
+    page = visit()
+    assert texts(page, "#tree li")[:2] == ["All files 1", "Files not found 1"]
+    assert texts(page, ".words")[0].endswith("very… Show all")
+    page.get_by_role("button", name="Show all").click()
+    assert texts(page, ".words")[0].endswith("very short.")
+
+
 def test_on_a_phone_a_long_path_wraps_only_after_its_slashes(world, visit):
     name = "packages/customer-portal/components/subscription-settings/payment-method-form.tsx"
     world.write(name, "export const form = 1;\n")
@@ -152,8 +162,8 @@ def test_on_a_phone_a_long_path_wraps_only_after_its_slashes(world, visit):
         range.selectNodeContents(span);
         return new Set([...range.getClientRects()].filter(r => r.width).map(r => r.top)).size;
     })"""
-    assert set(page.locator(".path > span:visible").evaluate_all(lines)) == {1}
-    assert page.locator(".files .path > span").count() == 5
+    assert set(page.locator(".name:visible").evaluate_all(lines)) == {1}
+    assert [page.locator(f"{part} .name").count() for part in (".files", ".words")] == [5, 5]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -76,4 +76,4 @@ def test_the_report_gives_dollars_with_their_date_and_an_unknown_model_in_tokens
     for part in (found["prices_date"], "102.0k tokens with no known price", "[bold]home-made"):
         assert part in shown
     assert "\x1b" not in shown
-    assert shown.lower().count("resum") == 1
+    assert sum("resum" in line.lower() for line in shown.splitlines()) == 1

@@ -52,11 +52,11 @@ def _asset(name: str) -> str:
 
 
 def _data(known: list[Known]) -> str:
-    names = [project.name for project in known]
     projects = [
         {
-            "name": printable(project.name if names.count(project.name) == 1 else project.folder),
+            "name": printable(_short_name(project.folder, [other.folder for other in known])),
             "retract": project.retract.split(retract_command.ID) if project.retract else None,
+            "missing": list(map(printable, project.missing)),
             "findings": list(map(_finding, project.findings)),
         }
         for project in known
@@ -64,6 +64,13 @@ def _data(known: list[Known]) -> str:
     ]
     # Without a "<", no text can end the element that holds it.
     return json.dumps(projects, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _short_name(folder: str, folders: list[str]) -> str:
+    """Return the shortest ending that tells a folder from the others."""
+    parts = folder.split("/")
+    endings = ("/".join(parts[at:]) for at in reversed(range(len(parts))))
+    return next((e for e in endings if sum(f.endswith(f"/{e}") for f in folders) == 1), folder)
 
 
 def _finding(found: Json) -> Json:

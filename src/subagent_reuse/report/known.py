@@ -7,6 +7,7 @@ from contextlib import closing
 from msgspec import Struct, structs
 
 from ..base import paths
+from ..code.disk import Disk
 from ..code.project import Project
 from ..service.facade import Service
 from ..service.tools import Json
@@ -22,6 +23,7 @@ class Known(Struct):
     is_absent: bool  # from this machine, so that nothing could be checked
     retract: str
     findings: list[Json]
+    missing: list[str]  # of their files
     spawns: list[Json]  # the latest, briefed or not
     spawn_count: int
 
@@ -45,11 +47,16 @@ def gather(service: Service, projects: Iterable[Project]) -> Iterator[Known]:
 
 def _ask(service: Service, project: Project) -> Known:
     log = service.call("briefings", {"limit": MOST_BRIEFINGS})
+    findings = service.call("findings", {"limit": _ALL})["findings"]
+    is_absent = not project.on_this_system or project.is_gone(project.root)
+    named = set() if is_absent else {file["path"] for found in findings for file in found["files"]}
+    disk = Disk(project.root)
     return Known(
         folder=project.root,
-        is_absent=not project.on_this_system or project.is_gone(project.root),
+        is_absent=is_absent,
         retract=retract_command.template(project.root, powershell=sys.platform == "win32"),
-        findings=service.call("findings", {"limit": _ALL})["findings"],
+        findings=findings,
+        missing=sorted(path for path in named if not disk.exists(path)),
         spawns=[*log["briefings"], *log["unbriefed"]],
         spawn_count=log["total"] + log["unbriefed_total"],
     )

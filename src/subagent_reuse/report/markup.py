@@ -24,4 +24,4 @@ def basis(word: str) -> str:
 def path(text: str) -> str:
     """Let a path wrap after a slash, and only if a name is too long for a line, between words."""
     names = ("<wbr>".join(map(escape, _WORD_END.split(name))) for name in _SEGMENT.findall(text))
-    return wrap("span", "".join(wrap("span", name) for name in names), "path")
+    return wrap("span", "".join(wrap("span", name, "name") for name in names), "path")

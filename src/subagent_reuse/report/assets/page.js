@@ -7,6 +7,8 @@ const CHANGES = { stale: "changed", deleted: "gone", unverified: "not checked" }
 const FINDINGS_STEP = 10;
 const ROWS_STEP = 100;
 const OPEN_ROWS = 30;
+const FOLDED_CHARS = 600;
+const FOLDED_LINES = 10;
 
 const byId = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString("en");
@@ -20,25 +22,43 @@ function make(tag, className, ...children) {
 
 // Text
 
-function withBreaks(element, text, after) {
-  text.split(after).forEach((part, at) => element.append(...(at ? [make("wbr"), part] : [part])));
+// A path wraps after a slash, and only if a name is too long for a line, between its words.
+function names(text) {
+  return text.split(/(?<=\/)/).map((name) => {
+    const parts = name.split(/(?<=[._])(?=[^._])|(?<=[a-z])(?=[A-Z])/);
+    return make("span", "name", ...parts.flatMap((part) => [make("wbr"), part]).slice(1));
+  });
+}
+
+const path = (text) => make("span", "path", ...names(text));
+
+function prose(element, text) {
+  text.split(/(?<!\S)([^\s/]{0,200}\/\S{1,400})(?!\S)/).forEach((part, at) => {
+    element.append(...(at % 2 ? names(part) : [part]));
+  });
   return element;
 }
 
-function path(text) {
-  const wordEnds = /(?<=[._])(?=[^._])|(?<=[a-z])(?=[A-Z])/;
-  const names = text.split(/(?<=\/)/).map((name) => withBreaks(make("span"), name, wordEnds));
-  return make("span", "path", ...names);
-}
-
+// Of Markdown, only code and bold are shown as such. Links and pictures stay text.
 function words(text) {
   const element = make("div", "words");
   const marked = /(^ *```.*\n[^]*?\n *```$\n?|`[^`\n]+`|\*\*[^*\n]+\*\*)/m;
-  text.replace(/^[-*] /m, "").split(marked).forEach((part, at) => {
-    if (at % 2 === 0) withBreaks(element, part, /(?<=\/)/);
-    else if (part.includes("\n")) element.append(make("pre", "", part.trimEnd().split("\n").slice(1, -1).join("\n")));
-    else if (part[0] === "`") element.append(withBreaks(make("code"), part.slice(1, -1), /(?<=\/)/));
-    else element.append(withBreaks(make("b"), part.slice(2, -2).replaceAll("`", ""), /(?<=\/)/));
+  text.split(marked).forEach((part, at) => {
+    if (at % 2 === 0) prose(element, (at ? part : part.replace(/^[-*] /m, "")).replace(/^\|[-:| ]+\|\n/m, ""));
+    else if (part.includes("\n")) element.append(prose(make("pre"), part.trimEnd().split("\n").slice(1, -1).join("\n")));
+    else if (part[0] === "`") element.append(prose(make("code"), part.slice(1, -1)));
+    else element.append(prose(make("b"), part.slice(2, -2).replaceAll("`", "")));
+  });
+  return element;
+}
+
+function folded(text) {
+  const start = text.slice(0, FOLDED_CHARS).split("\n").slice(0, FOLDED_LINES).join("\n");
+  if (text.length - start.length < 100) return words(text);
+  const element = words(`${start.replace(/\s\S{0,80}$/, "")}… `);
+  element.appendChild(make("button", "", "Show all")).addEventListener("click", () => {
+    element.closest("li").focus();
+    element.replaceWith(words(text));
   });
   return element;
 }
@@ -69,11 +89,13 @@ function plant(projects) {
   const root = newNode(projects.length > 1 ? "All projects" : "All files", null, false);
   for (const project of projects) {
     const top = projects.length > 1 ? childOf(root, project.name, false) : root;
+    const missing = new Set(project.missing);
+    const home = (name) => (missing.has(name) ? childOf(top, "Files not found", false) : top);
     for (const finding of project.findings) {
       const paths = finding.files.map(([name]) => name);
       finding.project = project;
       finding.searched = [finding.text, finding.source, finding.id, ...paths].join("\n").toLowerCase();
-      const leaves = paths.map((name) => name.split(/(?<=\/)/).reduce((at, part) => childOf(at, part, true), top));
+      const leaves = paths.map((name) => name.split(/(?<=\/)/).reduce((at, part) => childOf(at, part, true), home(name)));
       for (let node of leaves.length ? leaves : [childOf(top, "About no one file", false)]) {
         for (; node && node.findings.at(-1) !== finding; node = node.parent) node.findings.push(finding);
       }
@@ -90,7 +112,7 @@ function tidy(node, compare) {
     if (!only.children.size) break;
     Object.assign(node, { name: node.name + only.name, children: only.children });
   }
-  const rank = (child) => (child.children.length ? 0 : child.isPath ? 1 : 2);
+  const rank = (child) => (child.isPath ? (child.children.length ? 0 : 1) : 2);
   node.children = [...node.children.values()].map((child) => tidy(Object.assign(child, { parent: node }), compare));
   node.children.sort((a, b) => rank(a) - rank(b) || compare(a.name, b.name));
   return node;
@@ -154,8 +176,7 @@ function row(node, depth) {
   const mix = make("span", "mix");
   const counts = STATUSES.map((status) => [status, node.matches.filter((f) => f.status === status).length]);
   for (const [status, count] of counts) mix.appendChild(make("i", status)).style.flexGrow = count;
-  const name = node.isPath ? path(node.name) : make("span", "", path(node.name));
-  if (!node.isPath) name.firstChild.classList.add("label");
+  const name = node.isPath ? path(node.name) : prose(make("span"), node.name);
   const element = item(depth, name, make("span", "count", number(node.matches.length)), mix);
   element.title = counts.map(([status, count]) => `${number(count)} ${status}`).join(", ");
   element.setAttribute("aria-selected", node === state.chosen);
@@ -223,10 +244,10 @@ function showMore(step) {
 function card(finding) {
   const source = projects.length > 1 ? `${finding.source} · ${finding.project.name}` : finding.source;
   const head = make("div", "head", make("span", `status ${finding.status}`, finding.status));
-  head.append(make("span", "soft source", source), showAge(make("time"), finding.said));
+  head.append(prose(make("span", "soft source"), source), showAge(make("time"), finding.said));
   const files = make("ul", "files", ...finding.files.map(place));
   if (finding.omitted) files.append(make("li", "", `and ${finding.omitted} more`));
-  const element = make("li", "", head, words(finding.text), files);
+  const element = make("li", "", head, folded(finding.text), files);
   element.tabIndex = -1;
   if (finding.id && finding.project.retract) {
     const button = head.appendChild(make("button", "", "Copy retract command"));
@@ -261,6 +282,7 @@ async function copy(command, button, card) {
 // Start
 
 for (const element of document.querySelectorAll("time")) showAge(element, element.dateTime);
+for (const text of document.querySelectorAll(".spawns pre")) text.replaceWith(prose(make("pre"), text.textContent));
 for (const status of ["", ...STATUSES]) {
   const label = status ? status[0].toUpperCase() + status.slice(1) : "All";
   const button = byId("statuses").appendChild(make("button", "", `${label} `, make("span", "count")));

@@ -1,4 +1,4 @@
-"""Remake docs/report.png from the demo. It needs `chromium` on PATH."""
+"""Remake docs/report.png from the demo. It needs Pillow, and `chromium` on PATH."""
 
 import io
 import sys
@@ -12,7 +12,7 @@ from subagent_reuse.report import html, known, summary
 
 PICTURE = Path(__file__).parents[1] / "docs" / "report.png"
 
-_WIDTH = 1040
+_WIDTH = 1100
 
 
 def write_page(path: Path) -> None:
@@ -22,6 +22,8 @@ def write_page(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    from PIL import Image
+
     if not browser.CHROMIUM:
         sys.exit("There is no chromium on PATH.")
     with tempfile.TemporaryDirectory() as folder, browser.chromium() as chromium:
@@ -30,4 +32,5 @@ if __name__ == "__main__":
         page.goto(path.as_uri())
         last = page.locator(".spawns").bounding_box()
         area = {"x": 0, "y": 0, "width": _WIDTH, "height": last["y"] + last["height"] + 8}
-        page.screenshot(path=PICTURE, full_page=True, clip=area)
+        shot = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=area)))
+    shot.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(PICTURE, optimize=True)

@@ -96,7 +96,7 @@ function plant(projects) {
       finding.project = project;
       finding.searched = [finding.text, finding.source, finding.id, ...paths].join("\n").toLowerCase();
       const leaves = paths.map((name) => name.split(/(?<=\/)/).reduce((at, part) => childOf(at, part, true), home(name)));
-      for (let node of leaves.length ? leaves : [childOf(top, "About no one file", false)]) {
+      for (let node of leaves.length ? leaves : [childOf(top, "Not tied to a file", false)]) {
         for (; node && node.findings.at(-1) !== finding; node = node.parent) node.findings.push(finding);
       }
     }

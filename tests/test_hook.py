@@ -49,7 +49,10 @@ def test_it_appends_a_briefing_and_changes_nothing_else(world):
         "they rest on was just checked by hash and is unchanged, and their line numbers are "
         "today's, so you can use and cite them without re-reading it.\n\n"
         f'From "Task of a1" (2 hours ago):\n- {CALLBACK} hard-codes its target.\n\n'
-        f"Also likely to matter: {SESSION}\n"
+        f"Also likely to matter: {SESSION}\n\n"
+        "Every line that you read or search is paid for again on each later turn. So unless the "
+        "task asks for a whole file, read just the few line ranges that it needs, all in one go, "
+        "and search for exact names rather than common words. Cite path and lines in your report.\n"
         "</prior-work>"
     )
     updated = {"prompt": f"{PROMPT}\n\n{briefing}", "description": "Work", **unknown}

@@ -73,7 +73,7 @@ def test_a_long_file_is_outlined_without_its_values_and_only_in_briefings(world)
 
 
 @pytest.mark.usefixtures("tracked")
-@pytest.mark.parametrize("most", [700, 1200, 9500])
+@pytest.mark.parametrize("most", [900, 1400, 9500])
 def test_it_keeps_to_its_budget_and_to_what_the_task_is_about(world, most):
     os.environ["SUBAGENT_BRIEF_CHARS"] = str(most)
     briefing = world.briefing(TASK)

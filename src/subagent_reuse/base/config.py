@@ -9,7 +9,7 @@ from msgspec import Struct
 from .errors import InputError
 from .paths import is_windows
 
-BRIEF_CHARS = 6_000
+BRIEF_CHARS = 4_000
 _MOST_BRIEF_CHARS = 9_500  # The client saves more than 10,000 to a file, and shows only a preview.
 
 

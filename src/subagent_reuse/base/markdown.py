@@ -1,11 +1,11 @@
 """The little of Markdown that tells an agent's paragraphs, lists, tables and code apart."""
 
-import re
+from . import lazy
 
-BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) ")
-FENCE = re.compile(r"\s*+(```++|~~~++)(?!.*```)")
+BULLET = lazy.pattern(r"(?:[-*+•]|\d{1,3}[.)]) ")
+FENCE = lazy.pattern(r"\s*+(```++|~~~++)(?!.*```)")
 
-_HEADING_MARKUP = re.compile(r"^[#\s]*+(?:\*\*)?(?:\d+[.)] )?|\*\*")
+_HEADING_MARKUP = lazy.pattern(r"^[#\s]*+(?:\*\*)?(?:\d+[.)] )?|\*\*")
 
 
 def is_bullet(text: str) -> bool:

@@ -4,9 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-_WINDOWS = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
-_MSYS_DRIVE = re.compile(r"(?:/cygdrive)?/([a-z])(?=/|$)")
-_POSITION = re.compile(r"(?::\d{1,9}(?:[-:]\d{1,9})?|#L\d{1,9}(?:-L?\d{1,9})?)$")
+from . import lazy
+
+_WINDOWS = lazy.pattern(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
+_MSYS_DRIVE = lazy.pattern(r"(?:/cygdrive)?/([a-z])(?=/|$)")
+_POSITION = lazy.pattern(r"(?::\d{1,9}(?:[-:]\d{1,9})?|#L\d{1,9}(?:-L?\d{1,9})?)$")
 
 
 def is_windows(path: str) -> bool:

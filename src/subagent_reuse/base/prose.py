@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import limits
+from . import lazy, limits
 
 _BREAK = r"\s,;\"'`<>|*=\u2013\u2014\u2018-\u201d\u2192\u3001\u3002\uff08\uff09\uff0c\uff1a"
-_SIGN = re.compile(r"[/\\{]|\.[A-Za-z]|file\b")
-_WORD = re.compile(rf"(?:\{{[\w./, -]{{1,200}}\}}|[^{_BREAK}])++")
-_PIECE = re.compile(r"(?:(?<![^\s(\[`'\"*])[A-Za-z]:(?=[\\/]))?(?:[^:#\]]|\](?!\())++")
-_QUOTED = re.compile(r"[`\"']((?:[\w.:/\\-]{1,200}+ ){1,5}+[\w./\\-]{1,200}+)(?=[`\"'])")
-_PATH_LIKE = re.compile(r"[/\\]|\.[A-Za-z]|^[A-Z][a-z]+file$")
-_ENDING = re.compile(r"\.\w{1,8}$")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_WRAPPED = re.compile(r"\([^/()]*\)[/.]|\[[^/]*\][/.]|\{[^{}]*\}[/.]")
+_SIGN = lazy.pattern(r"[/\\{]|\.[A-Za-z]|file\b")
+_DOTTED = lazy.pattern(r"\.[A-Za-z]")
+_WORD = lazy.pattern(rf"(?:\{{[\w./, -]{{1,200}}\}}|[^{_BREAK}])++")
+_PIECE = lazy.pattern(r"(?:(?<![^\s(\[`'\"*])[A-Za-z]:(?=[\\/]))?(?:[^:#\]]|\](?!\())++")
+_QUOTED = lazy.pattern(r"[`\"']((?:[\w.:/\\-]{1,200}+ ){1,5}+[\w./\\-]{1,200}+)(?=[`\"'])")
+_PATH_LIKE = lazy.pattern(r"[/\\]|\.[A-Za-z]|^[A-Z][a-z]+file$")
+_ENDING = lazy.pattern(r"\.\w{1,8}$")
+_BRACES = lazy.pattern(r"\{([^{}]*,[^{}]*)\}")
+_WRAPPED = lazy.pattern(r"\([^/()]*\)[/.]|\[[^/]*\][/.]|\{[^{}]*\}[/.]")
 _FILE_TYPES = (
     "py pyi js jsx mjs cjs ts tsx mts cts go rs java kt kts scala cs cpp cc cxx hpp hh rb php sql "
     "swift dart lua ex exs vue svelte astro html css scss json jsonc yaml yml toml xml md mdx rst "
@@ -34,6 +35,8 @@ class Spot(NamedTuple):
 def spots(text: str) -> Iterator[Spot]:
     """Yield each word that could be a path, without the punctuation and position around it."""
     done = 0
+    if not ("/" in text or "\\" in text or "{" in text or "file" in text or _DOTTED.search(text)):
+        return
     # Most prose has no path, so jump from sign to sign.
     while sign := _SIGN.search(text, done):
         begin = max(text.rfind(" ", done, sign.start()) + 1, done)
@@ -48,7 +51,8 @@ def spots(text: str) -> Iterator[Spot]:
 
 def quoted(text: str) -> Iterator[Spot]:
     """Yield quoted words that could together be a path with spaces in it."""
-    for match in _QUOTED.finditer(text):
+    has_quotes = "`" in text or '"' in text or "'" in text
+    for match in _QUOTED.finditer(text) if has_quotes else ():
         if _ENDING.search(match[1]):
             yield Spot(*match.span(1), match[1])
 

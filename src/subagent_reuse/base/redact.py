@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from . import secret_shapes, secret_syntax
-from .secret_values import REDACTED, Span, pattern
+from .lazy import pattern
+from .secret_values import REDACTED, Span
 from .text import printable
 
 __all__ = ["REDACTED", "scrub"]

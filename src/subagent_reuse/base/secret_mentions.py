@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .lazy import pattern
 from .secret_names import LIKELY, MAYBE, PASSWORD
 from .secret_values import (
     MIXED,
@@ -13,7 +14,6 @@ from .secret_values import (
     grade,
     is_code,
     is_variable,
-    pattern,
 )
 
 # Every look around a name is bounded, which keeps a text full of names linear.

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from .secret_values import pattern
+from .lazy import pattern
 
 # What a name leads one to expect. Each kind takes less for a secret than the one before.
 UNRELATED, CALL, MAYBE, LIKELY, SECRET, PASSWORD = range(6)

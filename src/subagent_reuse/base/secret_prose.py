@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from .lazy import pattern
 from .secret_mentions import CLOSERS, LITERAL, NEAR, VALUE, Mention, judged
 from .secret_names import PASSWORD, SECRET
-from .secret_values import MIXED, RANDOM, REDACTED, WORDS, Span, is_variable, pattern
+from .secret_values import MIXED, RANDOM, REDACTED, WORDS, Span, is_variable
 
 _LINK = (
     r"(?:\b(?:is|was|are|to|as|of|be|value|default|currently|now|uses?|with)"

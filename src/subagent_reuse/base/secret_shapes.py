@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from .secret_values import MIXED, WORDS, Span, grade, is_code, pattern, places
+from .lazy import pattern
+from .secret_values import MIXED, WORDS, Span, grade, is_code, places
 
 _TOKEN_CHARS = b"abcdefghijklmnopqrstuvwxyz0123456789_-"
 _MASK = bytes(ord("x") if byte in _TOKEN_CHARS else ord(" ") for byte in range(256))

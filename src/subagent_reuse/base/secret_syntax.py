@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from .lazy import pattern
 from .secret_mentions import CLOSERS, LITERAL, NEAR, VALUE, Mention, bare_span, judged
 from .secret_names import CALL, HINTS, LIKELY, MAYBE, PASSWORD, SECRET, kind, takes_secrets
 from .secret_prose import in_sentence, in_table
@@ -13,7 +14,6 @@ from .secret_values import (
     Span,
     grade,
     is_variable,
-    pattern,
     places,
 )
 

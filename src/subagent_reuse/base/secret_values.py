@@ -1,8 +1,8 @@
 """Judge how much a value looks like a secret, whatever its name."""
 
-import re
 from collections.abc import Iterator
-from functools import cache
+
+from .lazy import pattern
 
 REDACTED = "[redacted]"
 
@@ -46,12 +46,6 @@ _SENTENCE = (
 )
 
 _GOOD = frozenset(_STOCK.split())
-
-
-@cache
-def pattern(source: str) -> re.Pattern[str]:
-    """Compile on first use: the hook cannot afford to compile rules that it does not need."""
-    return re.compile(source)
 
 
 def places(folded: bytes, hint: bytes) -> Iterator[int]:

@@ -1,14 +1,14 @@
 """Small helpers for text that people and models read."""
 
-import re
+from . import lazy
 
 # Control characters, bidirectional overrides and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = lazy.pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # People cannot see tag characters, but models read them as ASCII.
-_TAGS = re.compile("[\U000e0000-\U000e007f]")
+_TAGS = lazy.pattern("[\U000e0000-\U000e007f]")
 _PLAIN = bytes([9, 10, *range(32, 127)])
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_COLOUR = lazy.pattern(r"\x1b\[[0-9;]*m")
+_CASE_CHANGE = lazy.pattern(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 CHARS_PER_TOKEN = 4
 

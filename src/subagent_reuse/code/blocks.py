@@ -9,6 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..base import lazy
+
 DefinitionKind = Literal["function", "type", "constant", "field"]
 
 MOST_DEPTH = 24
@@ -75,33 +77,33 @@ _OPENERS: list[tuple[DefinitionKind, str]] = [
         (rf"(?:[\w<>\[\]]++ ++){{0,5}}[\"']?{_NAME}[\"']?\s*+(?:=(?![=>])|:(?![:=]))"),
     ),
 ]
-SQL_OPENER = re.compile(
+SQL_OPENER = lazy.pattern(
     r"(?i)\s*+create\s++(?:or\s++(?:replace|alter)\s++|definer\s*+=\S++\s++|"
     r"(?:unique|materialized|temp(?:orary)?|unlogged|virtual|constraint|recursive)\s++)*+"
     r"(?P<what>table|function|procedure|view|index|trigger|type|policy|sequence|domain)\s++"
     r"(?:concurrently\s++)?+(?:if\s++not\s++exists\s++)?+(?:[\w\"`\[\]]++\.)*+"
     r"(?:\"(?P<quoted>[^\"]++)\"|[`\[]?(?!on\s)(?P<name>\w++))"
 )
-_SQL_QUOTE = re.compile(r"\$\w*+\$")
-_DECORATOR = re.compile(r"@[\w.]++\s*+(?:\(|$)|#\[|\[[A-Z].*\]\s*+$")
-_CLOSER = re.compile(r"[)\]}{]|</|/>|(?:end|else|elif|except|finally|where|rescue|done|fi)\b")
-_KEYWORD = re.compile(r"(?:if|else|for|foreach|while|switch|catch|return|await|throw)\b")
+_SQL_QUOTE = lazy.pattern(r"\$\w*+\$")
+_DECORATOR = lazy.pattern(r"@[\w.]++\s*+(?:\(|$)|#\[|\[[A-Z].*\]\s*+$")
+_CLOSER = lazy.pattern(r"[)\]}{]|</|/>|(?:end|else|elif|except|finally|where|rescue|done|fi)\b")
+_KEYWORD = lazy.pattern(r"(?:if|else|for|foreach|while|switch|catch|return|await|throw)\b")
 _LABELS = ("try", "except", "finally", "public", "private", "protected")
-_LABEL = re.compile(r"\s*+\w++:\s*+$")
+_LABEL = lazy.pattern(r"\s*+\w++:\s*+$")
 _COMMENT = ("#", "//", "/*", "*", "--")
 _LONGEST_LINE = 500
 _LONGEST_SIGNATURE = 20
-_CALL_LIKE = re.compile(r"\s*+(?:[\w<>\[\],.:?]++[\s*&]++){0,6}[\w:]++\s*+\(")
-_TYPED = re.compile(r"\s*+[\w<>\[\]:]++[\s*&]++\w")
-_HEREDOC = re.compile(r"<<[<~-]['\"]?([A-Z_]{2,40})\b")
+_CALL_LIKE = lazy.pattern(r"\s*+(?:[\w<>\[\],.:?]++[\s*&]++){0,6}[\w:]++\s*+\(")
+_TYPED = lazy.pattern(r"\s*+[\w<>\[\]:]++[\s*&]++\w")
+_HEREDOC = lazy.pattern(r"<<[<~-]['\"]?([A-Z_]{2,40})\b")
 # Most lines are told at a glance: markup, its attributes, closing brackets, calls and branches.
-_NO_OPENER = re.compile(r"\s*+(?:[^\w#\"']|(?:if|return|for|await)\b)|\s++[a-z][\w-]*+=[^\s(fa]")
-_FIXED = re.compile(
+_NO_OPENER = lazy.pattern(r"\s*+(?:[^\w#\"']|(?:if|return|for|await)\b)|\s++[a-z][\w-]*+=[^\s(fa]")
+_FIXED = lazy.pattern(
     r"static (?:final|readonly|const)|final static|const val|#\s*+define|const \w++ \w"
 )
-_MEMBER = re.compile(r"(?:public|private|protected|internal)\s")
-_GROUP = re.compile(r"(?:const|var) \($")
-_GROUPED = re.compile(rf"\t{_NAME}")
+_MEMBER = lazy.pattern(r"(?:public|private|protected|internal)\s")
+_GROUP = lazy.pattern(r"(?:const|var) \($")
+_GROUPED = lazy.pattern(rf"\t{_NAME}")
 _LONG_QUOTES = ('"""', "'''", "`")
 
 
@@ -170,8 +172,8 @@ def opened_by(line: str) -> tuple[DefinitionKind, str] | None:
     text = line.strip()[:_LONGEST_LINE]
     if sql := SQL_OPENER.match(text):
         return created_by(sql)
-    for kind, pattern in _openers():
-        if found := pattern.match(text):
+    for kind, source in _OPENERS:
+        if found := lazy.pattern(source).match(text):
             name = found["name"]
             if kind != "constant" or line[0] not in " \t" or is_upper(name) or _FIXED.search(text):
                 return None if _KEYWORD.match(name) or name in _LABELS else (kind, name)
@@ -226,10 +228,6 @@ def goes_on_below(lines: Sequence[str], first: int, last: int) -> bool:
         if lines[below].strip() and not is_comment(lines[below]):
             return indent(lines[below]) > indent(lines[first])
     return False
-
-
-def _openers() -> list[tuple[DefinitionKind, re.Pattern[str]]]:
-    return [(kind, re.compile(pattern)) for kind, pattern in _OPENERS]
 
 
 def _opened_over_lines(lines: Sequence[str], at: int) -> tuple[DefinitionKind, str] | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from ..base import redact
+from ..base import lazy, redact
 from ..base.text import clip, one_line
 from . import sql
 from .blocks import Definition
@@ -13,24 +13,24 @@ _COMMENT_CHARS = 80
 _MOST_LINES = 40
 _MOST_CHARS = 600
 
-_TOKEN = re.compile(r"[\w$][\w$ .?*]*+|=>|->|::|\s++|.")
-_SQL_TOKEN = re.compile(r"\w++ ?|\s++|.")
+_TOKEN = lazy.pattern(r"[\w$][\w$ .?*]*+|=>|->|::|\s++|.")
+_SQL_TOKEN = lazy.pattern(r"\w++ ?|\s++|.")
 _SIGNS = frozenset("()[]{}<>=,:")
-_NUMBER = re.compile(r"(?<![\w$])\d[\w.]*+")
-_FUNCTION_VALUE = re.compile(
+_NUMBER = lazy.pattern(r"(?<![\w$])\d[\w.]*+")
+_FUNCTION_VALUE = lazy.pattern(
     r"=\s*+(?:(?:(?!async\b|function\b|func\b)[\w.]++(?:<[^()]*>)?\(\s*+)*+)(?:async\s*+)?"
     r"(?=function\b|func\b|lambda\b|[(<]|\w++\s*+=>)"
 )
-_PADDING = re.compile(r"(?<=[(\[]) |,? (?=[)\]])|[,;](?= \})| (?=,)")
-_KEYWORDS = re.compile(r"\s*+((?:#?[a-z]++(?:\(\w++\))? ){0,4})")
+_PADDING = lazy.pattern(r"(?<=[(\[]) |,? (?=[)\]])|[,;](?= \})| (?=,)")
+_KEYWORDS = lazy.pattern(r"\s*+((?:#?[a-z]++(?:\(\w++\))? ){0,4})")
 _SQL_BODY = ("as", "language", "begin", "using", "with", "for", "where", "execute")
 _INITIALISER_TYPES = ("c", "h", "cpp", "cc", "cxx", "hpp", "hh", "cs")
-_MARKS = re.compile(r"^\s*+(?:\{?/\*++!?|//[/!]?|#++|--++|\*++(?!/))|\*++/\}?\s*+$|</?summary>")
-_DOCSTRING = re.compile(r"\s*+[rRuU]?(\"\"\"|''')")
-_NO_PROSE = re.compile(
+_MARKS = lazy.pattern(r"^\s*+(?:\{?/\*++!?|//[/!]?|#++|--++|\*++(?!/))|\*++/\}?\s*+$|</?summary>")
+_DOCSTRING = lazy.pattern(r"\s*+[rRuU]?(\"\"\"|''')")
+_NO_PROSE = lazy.pattern(
     r"@|eslint|prettier|noqa|type:|pylint|biome-|!|.*(?:[;{]$|[\w\]] ?=(?!=) ?[\"'`\d\[{])"
 )
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?= |$)")
+_SENTENCE_END = lazy.pattern(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?= |$)")
 _RULE = " \t-=*#/~_─━═"
 
 

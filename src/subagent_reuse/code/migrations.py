@@ -2,7 +2,9 @@
 
 import re
 
-_MIGRATION = re.compile(r"(?:^|/)[Vv]?\d[^/]*+(?<=\.sql)$")
+from ..base import lazy
+
+_MIGRATION = lazy.pattern(r"(?:^|/)[Vv]?\d[^/]*+(?<=\.sql)$")
 
 
 def is_migration(path: str) -> bool:

@@ -1,9 +1,9 @@
 """What one node of a syntax tree defines: whether anything, of which kind, by which names."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ..base import lazy
 from .blocks import MOST_DEPTH, DefinitionKind, is_upper
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ FUNCTION_VALUES = _types(
     "arrow_function function_expression generator_function lambda func_literal"
 )
 _TRANSPARENT = _types("parenthesized_expression as_expression satisfies_expression expression_list")
-_TAKES_FUNCTION = re.compile(r"(?!set(?:Timeout|Interval)$)(?:React\.)?\w++$")
+_TAKES_FUNCTION = lazy.pattern(r"(?!set(?:Timeout|Interval)$)(?:React\.)?\w++$")
 _NAME_FIELDS = ("name", "declarator", "left", "property", "key")
 _NAME_HOLDERS = _types(
     "variable_declaration variable_declarator const_element property_element variable_name name "
@@ -34,7 +34,7 @@ _NO_NAMES = _types("attribute subscript call element_reference subscript_express
 _MODIFIERS = _types(
     "modifier modifiers type_qualifier storage_class_specifier static readonly static_modifier"
 )
-_EXPORTED = re.compile(r"(?:module\.)?exports\b|(?:window|globalThis)\.|\w++\.prototype\.")
+_EXPORTED = lazy.pattern(r"(?:module\.)?exports\b|(?:window|globalThis)\.|\w++\.prototype\.")
 _ANONYMOUS = FUNCTION_VALUES | {"class"}
 _SYMBOLIC = {"operator_declaration": "operator", "conversion_operator_declaration": "operator"}
 _SYMBOLIC |= {"indexer_declaration": "this", "operator_cast": "operator"}

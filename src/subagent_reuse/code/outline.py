@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from ..base import limits
+from ..base import lazy, limits
 from ..base.text import clip, printable
 from . import blocks, captions, grammars, masking, sql, steps, symbols, syntax
 from .blocks import Definition
@@ -18,12 +18,12 @@ _MEMBER_CHARS = 400
 _TEST_CHARS = 200
 _MEMBER_LINES = 10
 _LEAST_TESTS = 3
-_TEST_NAME = re.compile(r"test(?![a-z])|Test[A-Z_]")
-_TEST_MARK = re.compile(r"\s*+(?:#\[(?:\w++::)?test\b|@Test\b|\[(?:Test|Fact|Theory)\b)")
-_SQL_SUBJECT = re.compile(
+_TEST_NAME = lazy.pattern(r"test(?![a-z])|Test[A-Z_]")
+_TEST_MARK = lazy.pattern(r"\s*+(?:#\[(?:\w++::)?test\b|@Test\b|\[(?:Test|Fact|Theory)\b)")
+_SQL_SUBJECT = lazy.pattern(
     r"(?i)(?:alter|drop|grant|revoke|comment|insert|update|delete|create|do|select|with)\b"
 )
-_SQL_NAME = re.compile(
+_SQL_NAME = lazy.pattern(
     r"(?i)\b(?:table|function|into|update|from|on|policy|index|trigger|view|type|extension)\s++"
     r"(?:(?:if|not|exists|only|table|function|column)\s++)*+(?:\w++\.)?\"?([^\W\d]\w*+)"
 )

@@ -1,14 +1,13 @@
 """Which folders are one project, and what a path is called inside it."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ..base import limits, paths
+from ..base import lazy, limits, paths
 
-_AGENT_WORKTREE = re.compile(r"(?:^|/)\.claude/worktrees/[^/]+(?:/|$)")
-_HOME = re.compile(r"/|[a-z]:|/root|(?:/home|/Users|[a-z]:/users)(?:/[^/]+)?")
+_AGENT_WORKTREE = lazy.pattern(r"(?:^|/)\.claude/worktrees/[^/]+(?:/|$)")
+_HOME = lazy.pattern(r"/|[a-z]:|/root|(?:/home|/Users|[a-z]:/users)(?:/[^/]+)?")
 
 
 class Project:

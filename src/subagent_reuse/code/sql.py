@@ -1,36 +1,36 @@
 """Split SQL into statements. No one grammar reads its dialects, or the bodies of functions."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..base import lazy
 from . import blocks
 from .blocks import Definition
 
 TYPES = ("sql", "psql", "pgsql", "ddl")
 
-_TOKEN = re.compile(
+_TOKEN = lazy.pattern(
     r"--[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|'(?<=\b[eE]')(?:[^'\\]++|\\.|'')*+'|'[^']*+'|\$\w{0,60}+\$"
 )
-_OPENS_BODY = re.compile(r"(?i)\b(?:as|do|plpgsql)\s*+$")
-_SIGN = re.compile(
+_OPENS_BODY = lazy.pattern(r"(?i)\b(?:as|do|plpgsql)\s*+$")
+_SIGN = lazy.pattern(
     r"(?im);|\$\$(?:[^$]++|\$(?!\$))*+(?:\$\$)?|\b(?:begin|case|end(?:\s++(?:if|loop|while|repeat|case))?)\b"
     r"|^(?:create\b|delimiter\b.*|(?:go|/)[ \t]*+$)"
 )
 _NESTING = {"begin": 1, "case": 1, "end": -1, "end case": -1}
-_WORD = re.compile(r"\S")
-_PUNCTUATION = re.compile(r"[(),]")
+_WORD = lazy.pattern(r"\S")
+_PUNCTUATION = lazy.pattern(r"[(),]")
 _NAME = r"(?:\"([^\"\n]++)\"|[`\[]?([^\W\d]\w*+))"
-_COLUMN = re.compile(
+_COLUMN = lazy.pattern(
     r"(?i)\s*+(?!(?:constraint|primary|foreign|unique|check|exclude|like|index\s++\w++\s*+\(|"
     rf"key\s++[\w`]*+\s*+\()(?![\w]))(?:{_NAME})"
 )
-_ADDED = re.compile(
+_ADDED = lazy.pattern(
     r"(?i)\badd\s++(?!(?:constraint|primary|foreign|unique|check|index|key)\b)(?:column\s++)?+"
     rf"(?:if\s++not\s++exists\s++)?+{_NAME}"
 )
-_HAS_COLUMNS = re.compile(r"(?i)[\"`\]]?\s*+(?:as\s*+)?\((?!\s*+select\b)")
-_ALTERS = re.compile(r"(?i)alter\s++table\b")
+_HAS_COLUMNS = lazy.pattern(r"(?i)[\"`\]]?\s*+(?:as\s*+)?\((?!\s*+select\b)")
+_ALTERS = lazy.pattern(r"(?i)alter\s++table\b")
 
 
 class Statement(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from ..base import lazy
 from ..base.text import clip
 from . import captions, sql
 from .masking import SCRIPT_TYPES
@@ -19,25 +20,25 @@ _STATE_CHARS = 600
 _LINE_CHARS = 300
 _BLANK = 1 << 30  # the depth of a line without code
 
-_GOES_ON = re.compile(
+_GOES_ON = lazy.pattern(
     r"[)\]}>.?:|&+,]|</|/>|\{$|(?i:end|else|elif|elsif|except|finally|rescue|loop|then)\b"
 )
 _NAME = r"[^\W\d][\w$]*+"
-_PATH = re.compile(rf"(?<![\w$]){_NAME}(?:(?:\??\.|::){_NAME})*+")
-_STATE = re.compile(rf"const \[?({_NAME})[^=]*+= (?:React\.)?use(?:State|Reducer|Ref)\b")
-_DECLARED = re.compile(
+_PATH = lazy.pattern(rf"(?<![\w$]){_NAME}(?:(?:\??\.|::){_NAME})*+")
+_STATE = lazy.pattern(rf"const \[?({_NAME})[^=]*+= (?:React\.)?use(?:State|Reducer|Ref)\b")
+_DECLARED = lazy.pattern(
     rf"(?:(?:const|let|var|val)(?: mut)? ([^=]*+)|((?:{_NAME},? ){{1,4}}):?=(?!=))"
 )
-_CALLED = re.compile(rf"(?<![\w$.])({_NAME}(?:(?:\.|::){_NAME})*+)!?\(")
-_BRANCH = re.compile(r"(if|for|foreach|while|switch|match|with|try|loop|case)\b(.*)", re.I)
-_SQL_ACTION = re.compile(
+_CALLED = lazy.pattern(rf"(?<![\w$.])({_NAME}(?:(?:\.|::){_NAME})*+)!?\(")
+_BRANCH = lazy.pattern(r"(if|for|foreach|while|switch|match|with|try|loop|case)\b(.*)", re.I)
+_SQL_ACTION = lazy.pattern(
     r"(?i)\b(?:insert\s++into|(?<!for )(?<!do )update|delete\s++from|from|perform)\s++[a-z_][\w.]*+"
 )
-_IN_MARKUP = re.compile(
+_IN_MARKUP = lazy.pattern(
     rf"<([A-Z][\w.]*+|form|table|nav|aside|header|footer|dialog)\b|\bon[A-Z]\w*+=\{{"
     rf"(?:\(\w*+\) => )?({_NAME})|\{{!?({_NAME})[\w.?]*+(?:\(\(| &&| \?|(?<=\.map)\()"
 )
-_SETTER = re.compile(r"set[A-Z]")
+_SETTER = lazy.pattern(r"set[A-Z]")
 _NOISE = frozenset(
     "await async new not and or in is of let mut const null true false None Some Ok Err self this "  # noqa: SIM905
     "then loop typeof undefined if for while switch return function Number String Boolean exists "

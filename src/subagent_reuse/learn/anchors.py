@@ -1,11 +1,10 @@
 """Turn what a passage and its headings point to into anchors."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import structs
 
-from ..base import paths
+from ..base import lazy, paths
 from ..base.words import terms
 from ..code import migrations
 from ..model.findings import Anchor, Bearing, Link
@@ -18,7 +17,7 @@ from .sheet import Extent, Sheet, is_import
 _MOST_ANCHORS = 150
 _MOST_NAMES = 4
 _MOST_NAMESAKES = 3
-_CONSTANT = re.compile(r"[A-Z][A-Z\d_]{2,}")
+_CONSTANT = lazy.pattern(r"[A-Z][A-Z\d_]{2,}")
 _FAMILIES = {"js": "ts", "mj": "ts", "cj": "ts", "h": "c", "hp": "c", "cp": "c", "cc": "c"}
 
 

@@ -3,10 +3,11 @@
 Only English and Indonesian are understood.
 """
 
-import re
+import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..base import lazy
 from ..base.prose import Spot
 from ..code import hashing
 from ..code.migrations import redefining
@@ -18,7 +19,7 @@ _PLACE = (
     r"(?:callers?|call ?sites?|usages?|uses?|users?|references?|places?|files?|occurrences?|"
     r"definitions?|implementations?|migrations?|modules?|tests?|matches|hits|consumers?)"
 )
-_NOWHERE_ELSE = re.compile(
+_NOWHERE_ELSE = lazy.pattern(
     r"\b(?:no(?:thing|where|body| one| code)\b|no (?:other|further|later|more|existing|such)\b"
     rf"|no (?:\S++ ){{0,3}}{_PLACE}\b"
     rf"|(?:only|sole|single|just one|exactly \w++) (?:\S++ ){{0,2}}{_PLACE}\b"
@@ -30,36 +31,38 @@ _NOWHERE_ELSE = re.compile(
     r"|(?:not|n't) (?:\w++ )?exist|satu-satunya|(?:tidak|belum) (?:pernah )?(?:dipakai|dipanggil|"
     r"digunakan|ditemukan)|hanya (?:dipakai|dipanggil|digunakan)|di ?mana ?pun|tidak ada \S++ lain)"
 )
-_NONE_HERE = re.compile(
+_NONE_HERE = lazy.pattern(
     r"\b(?:there(?: is| are|'s) (?:\w++ )?no|(?:has|have|contains?|with) no|lacks?|missing"
     r"|none|never"
     r"|(?:does|do|is|are)(?: not|n't)|tidak|belum)\b|(?:^|[.:*-] |\*)no\b"
 )
-_THERE_IS_NO = re.compile(r"\bthere(?: is| are|'s) (?:\w++ )?no\b|\b(?:tidak|belum) ada\b")
-_LATEST = re.compile(
+_THERE_IS_NO = lazy.pattern(r"\bthere(?: is| are|'s) (?:\w++ )?no\b|\b(?:tidak|belum) ada\b")
+_LATEST = lazy.pattern(
     r"\b(?:(?:latest|newest|most recent(?:ly)?|last|final|highest)\b(?: \S++){0,2}? ?"
     r"(?:definitions?|versions?|migrations?|redefin\w++|defined|revision|file|one|[`(),:*.]|$)"
     r"|current (?:definition|version)|terbaru|(?:versi|definisi|migra\w++) terakhir)"
 )
-_SURELY_LATEST = re.compile(
+_SURELY_LATEST = lazy.pattern(
     r"\b(?:latest|newest|most recent|terbaru|(?:last|final) (?:migr|defin))"
 )
-_COUNTED = re.compile(
+_COUNTED = lazy.pattern(
     r"\b(?:has|have|contains|defines|exports|holds) "
     r"(?:only|just|exactly|\d++|one|two|three|four|five|six|seven|eight|nine|ten)\b"
 )
-_FILE_LENGTH = re.compile(r"\b(?:has|is|have|of) (?:\w++ |~)?\d[\d,.]{0,12}+ (?:lines|baris|loc)\b")
-_GONE_BEFORE = re.compile(
+_FILE_LENGTH = lazy.pattern(
+    r"\b(?:has|is|have|of) (?:\w++ |~)?\d[\d,.]{0,12}+ (?:lines|baris|loc)\b"
+)
+_GONE_BEFORE = lazy.pattern(
     r"(?:\bno|without(?: an?)?|missing|lacks(?: an?)?|(?:n't|not) (?:have|find)(?: an?| any)?"
     r"|(?:tidak|belum) ada)(?: files?)?(?: \S++ (?:or|nor|atau))?[ `*]++$"
 )
-_GONE_AFTER = re.compile(
+_GONE_AFTER = lazy.pattern(
     r"[ `*]*+(?:files? )?(?:[-\u2014:] )?[ *]*+"
     r"(?:does ?n[o']t exist|is (?:missing|absent|not present)|"
     r"(?:was |is )?not found|(?:tidak|belum) ada)"
 )
-_CODE = re.compile(r"`[^`]*+`")
-_WORD = re.compile(r"[a-z]++")
+_CODE = lazy.pattern(r"`[^`]*+`")
+_NOT_LETTERS = str.maketrans(dict.fromkeys(string.punctuation + "\u2013\u2014", " "))
 # One of these is in every claim, and most text has none.
 _CUES = frozenset(
     """no not t none nothing nowhere nobody never only sole single just exactly once solely
@@ -81,7 +84,7 @@ class Claims(NamedTuple):
 
 def find(text: str) -> Claims:
     lowered = _CODE.sub("`x`", text).lower().replace("\u2019", "'")
-    if _CUES.isdisjoint(_WORD.findall(lowered)):
+    if _CUES.isdisjoint(lowered.translate(_NOT_LETTERS).split()):
         return Claims()
     return Claims(
         nowhere_else=bool(_NOWHERE_ELSE.search(lowered)),

@@ -1,10 +1,8 @@
 """Make findings of something that was said, in sections, with anchors in what had been seen."""
 
-import re
-
 from msgspec import Struct
 
-from ..base import markdown, paths, prose
+from ..base import lazy, markdown, paths, prose
 from ..code.project import Project
 from ..model.findings import ASKED_KINDS, Finding, Kind
 from . import claims, passages
@@ -15,14 +13,15 @@ from .seen import MOST_ALIKE, Seen
 from .sheet import Sheet
 
 _SECTION_CHARS = 3000
-_GOES_ON = re.compile(
+_GOES_ON = lazy.pattern(
     r"(?i)[\W\d_]*+(?:also,? |and |but |then,? )?(?:its?|they|their|this|these|that|those|both|"
     r"the (?:same|file|function|method|class|module|latter)|ini|itu|dia)\b"
 )
-_NUMBERED = re.compile(r"(?:\*\*)?\d{1,3}[.)] ")
-_LINE_COLUMN = re.compile(r"(?i)\| ?(?:lines?|baris)\b")
+_NUMBERED = lazy.pattern(r"(?:\*\*)?\d{1,3}[.)] ")
+_LINE_COLUMN = lazy.pattern(r"(?i)\| ?(?:lines?|baris)\b")
 _MOST_INHERITED = 12
 _LONG_CHARS = 700
+_BLANK = Ground()
 
 
 class _Draft(Struct):
@@ -138,6 +137,9 @@ class Cutter:
         text, headings = draft.passage.text, draft.passage.headings
         if not said.latest and any(claims.find(heading).latest for heading in headings):
             said = said._replace(latest=True)
+        is_blank = draft.own == _BLANK and all(ground == _BLANK for ground in draft.above)
+        if is_blank and not (around or any(said) or self._seen.has_hits):
+            return Finding(kind, moment, text, headings, draft.section, loose=loose)
         anchoring = Anchoring(self._seen, text, self._pinned)
         anchoring.rest_on(draft.own, around, said)
         if loose and not (draft.own.has_subject or around):
@@ -149,6 +151,8 @@ class Cutter:
 
     def _with_short_paths(self, text: str) -> str:
         """Make paths relative: they cost fewer tokens, and point into the reader's checkout."""
+        if "/" not in text and "\\" not in text:
+            return text
         parts: list[str] = []
         done = 0
         for start, end, word in sorted([*prose.quoted(text), *prose.spots(text)]):

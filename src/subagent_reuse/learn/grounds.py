@@ -1,11 +1,10 @@
 """Work out which of the code that an agent saw a passage points to."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ..base import markdown, paths, prose
+from ..base import lazy, markdown, paths, prose
 from ..base.prose import Spot
 from ..code.project import Project
 from ..model.findings import Anchor
@@ -19,11 +18,11 @@ _MOST_MAYBES = 8
 _MOST_SEARCHED = 60  # files, for a quote or a name that nothing places
 # In a longer definition, cited lines say better than its name what a passage is about.
 _SHORT_LINES = 120
-_USING = re.compile(r"(?i)\b(?:call|us[ei]|invok|import|via|through|by|from|with|pang|paka)\w*+")
+_USING = lazy.pattern(r"(?i)\b(?:call|us[ei]|invok|import|via|through|by|from|with|pang|paka)\w*+")
 _SUBJECT_CHARS = 14  # of markup and small words before the name that opens a passage
 # A row or a bullet about `fmt` may well be about fmt.rs.
-_LABEL = re.compile(r"(?:\| |[-*+] |\d++\. )\*\*(\w{3,40})\*\*")
-_LENGTH = re.compile(r"\b(\d[\d,]{0,9}+) (?:lines|baris)\b")
+_LABEL = lazy.pattern(r"(?:\| |[-*+] |\d++\. )\*\*(\w{3,40})\*\*")
+_LENGTH = lazy.pattern(r"\b(\d[\d,]{0,9}+) (?:lines|baris)\b")
 
 
 class Pointer(Struct, frozen=True):

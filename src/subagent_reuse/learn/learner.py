@@ -12,6 +12,7 @@ from ..model import events
 from ..model.events import Event, Turn
 from ..model.findings import Finding, Kind, finding_id
 from ..model.runs import Cursor, Knowledge, Run, Usage
+from . import mentions
 from .findings import Cutter
 from .trace import Trace
 from .words import Saying, Words
@@ -124,10 +125,10 @@ class Learner:
             self._say(prior_work.strip(event.summary), "compaction", event.at)
 
     def _say(self, text: str, kind: Kind, at: float, *, to: str = "") -> str:
-        seen, moment = self._workspace.seen(), self._tick(at)
-        if self._is_main and not seen.sheets:
+        moment = self._tick(at)
+        if self._is_main and not mentions.may_have_any(text):
             return ""
-        text = storable(text)
+        seen, text = self._workspace.seen(), storable(text)
         findings = Cutter(self._project, seen, self._cwd, []).cut(text, kind, moment)
         if not self._is_main:
             self._words.add(Saying(kind, findings, to))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ..base import markdown, prose
+from ..base import lazy, markdown, prose
 from ..base.prose import Spot
 
 _MOST = 200  # of each in a passage
@@ -16,22 +16,23 @@ _DASH = r"\s?[-\u2013\u2014]\s?~?L?| to "
 _RANGE = rf"~?L?\d{{1,7}}(?!\d)(?:(?:{_DASH})\d{{1,7}}|\+)?"
 _UNIT = r"(?![%\w]|\.\d| (?:lines|baris|times|items|chars))"
 _RANGES = rf"(?P<ranges>{_RANGE}(?:(?:, ?|/|,? (?:and|&|dan) ):?{_RANGE}{_UNIT}){{0,20}})"
-_POSITION = re.compile(rf"(?:`?:|#(?=L)|\((?=\d++[,)])){_RANGES}(?::\d++)?")
-_CITE = re.compile(
+_POSITION = lazy.pattern(rf"(?:`?:|#(?=L)|\((?=\d++[,)])){_RANGES}(?::\d++)?")
+_CITE = lazy.pattern(
     rf"(?:\b(?i:lines?|baris|ln|líneas?|zeilen?|lignes?)\b[:*]{{0,3}} ?|\b(?=L\d{{1,6}}\b)"
     rf"|(?<=[`(\s]):|(?<=[`*] )\((?=~?\d++[-\u2013]\d++\))|第 ?){_RANGES}"
 )
-_CELL = re.compile(rf"\| ?{_RANGES} ?(?=\|)")
-_ONE_RANGE = re.compile(rf"(\d++)(?:(?:{_DASH})(\d++)|(\+))?")
-_OF = re.compile(r"\)? (?:of|in|di|dari) [`*]*+$")
-_DIGIT = re.compile(r"\d")
+_CELL = lazy.pattern(rf"\| ?{_RANGES} ?(?=\|)")
+_ONE_RANGE = lazy.pattern(rf"(\d++)(?:(?:{_DASH})(\d++)|(\+))?")
+_OF = lazy.pattern(r"\)? (?:of|in|di|dari) [`*]*+$")
 
-_BACKTICKED = re.compile(r"`([^`\n]{1,300}+)`")
-_IDENTIFIER = re.compile(r"(?<![\w$])[^\W\d][\w$]*+")
-_STRING = re.compile(r"\"[^\"]*+\"|'[^']*+'")
-_CODE_SIGN = re.compile(r"[A-Z](?:(?<=[a-z].)|[A-Z\d]{2})|_|\w\(")
-_PLAIN_NAME = re.compile(r"(?<![A-Za-z0-9_$])[A-Za-z_][A-Za-z0-9_]*+")
-_SHAPE = re.compile(r"[a-z][A-Z]|[A-Za-z\d]_[A-Za-z\d]|^[A-Z][A-Z\d]{2,}+$")
+_BACKTICKED = lazy.pattern(r"`([^`\n]{1,300}+)`")
+_IDENTIFIER = lazy.pattern(r"(?<![\w$])[^\W\d][\w$]*+")
+_STRING = lazy.pattern(r"\"[^\"]*+\"|'[^']*+'")
+_DOTTED = lazy.pattern(r"\.[A-Za-z]")
+_CAPITALS = lazy.pattern(r"[A-Z](?:(?<=[a-z].)|[A-Z\d]{2})")
+_CITE_SIGN = lazy.pattern(r"\d(?:(?<=[:L(~第esnESN*].)|(?<=[esnaESN:*第] .))")
+_PLAIN_NAME = lazy.pattern(r"(?<![A-Za-z0-9_$])[A-Za-z_][A-Za-z0-9_]*+")
+_SHAPE = lazy.pattern(r"[a-z][A-Z]|[A-Za-z\d]_[A-Za-z\d]|^[A-Z][A-Z\d]{2,}+$")
 
 
 class Cite(NamedTuple):
@@ -59,13 +60,20 @@ class Mentions(Struct):
     has_too_many: bool = False
 
 
+def may_have_any(text: str) -> bool:
+    """Tell quickly whether text could point to code. Much of what is said does not."""
+    if any(sign in text for sign in "`/\\_(") or "file" in text:
+        return True
+    return bool(_DOTTED.search(text) or _CAPITALS.search(text))
+
+
 def find(text: str, *, has_line_column: bool = False) -> Mentions:
     if markdown.is_code(text):
         return _in_code(text)
     found = Mentions()
     found.paths = sorted([*prose.quoted(text), *prose.spots(text)])
     taken = [spot for spot in found.paths if "/" in spot.word or prose.has_file_type(spot.word)]
-    if _DIGIT.search(text):
+    if _CITE_SIGN.search(text) or (has_line_column and "|" in text):
         found.cites = list(_cites(text, taken, has_line_column))
     _add_names(text, taken, found)
     for items in (found.paths, found.cites, found.names, found.quotes):
@@ -115,7 +123,7 @@ def _ranges(match: re.Match[str], path: Spot | None, *, is_attached: bool) -> It
 
 
 def _add_names(text: str, files: list[Spot], found: Mentions) -> None:
-    if not ("`" in text or _CODE_SIGN.search(text)):
+    if not ("`" in text or "_" in text or "(" in text or _CAPITALS.search(text)):
         return
     rest = list(text)
     for spot in files:

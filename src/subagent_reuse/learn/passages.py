@@ -1,16 +1,16 @@
 """Split an agent's words into passages, each under its headings."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..base import lazy
 from ..base.markdown import BULLET, FENCE, is_bullet, is_code, is_row
 
-_HEADING = re.compile(r"(#{1,6}) ")
-_RULE = re.compile(r"[-*_=]{3,}+\s*+")
-_TABLE_RULE = re.compile(r"\|[\s|:-]++")
-_BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?(?: ?\([^()]*+\):?)?")
-_FILE_LINE = re.compile(
+_HEADING = lazy.pattern(r"(#{1,6}) ")
+_RULE = lazy.pattern(r"[-*_=]{3,}+\s*+")
+_TABLE_RULE = lazy.pattern(r"\|[\s|:-]++")
+_BOLD_LINE = lazy.pattern(r"\*\*[^*]++\*\*:?(?: ?\([^()]*+\):?)?")
+_FILE_LINE = lazy.pattern(
     r"(?i)\W*+(?:file|path|location|source)s?[^\w:]*+:\W*+(?=\S*\.\w)\S++(?: \([^()]*+\))?"
 )
 _LABEL_CHARS = 160
@@ -18,8 +18,8 @@ _PATH_LABEL_CHARS = 400
 _LABEL_LEVEL = 8
 _TABLE_LEVEL = _LABEL_LEVEL + 2
 
-_SENTENCE_END = re.compile(r"(?<=[.!:])\s++")
-_NARRATION = re.compile(
+_SENTENCE_END = lazy.pattern(r"(?<=[.!:])\s++")
+_NARRATION = lazy.pattern(
     r"(?i)(?:(?:now|next|first|finally|ok(?:ay)?|good|great|perfect|excellent)\b[,!. ]*+)*+"
     r"(?:$|let me\b|let's\b|i'll\b|i will\b|i'm going to\b|based on my \w+(?: of [\w ]+)?, here"
     r"|here(?: is|'s| are) (?:\w+ ){1,4}(?:report|summary|findings|analysis|overview)\W*$"

@@ -1,12 +1,12 @@
 """Find quoted code in what the agent saw."""
 
-import re
 from collections.abc import Iterable
 
+from ..base import lazy
 from .sheet import Extent, Sheet, Stretch
 
-_NUMBER = re.compile(r"^\s*+\d{1,6}[:|→\t ]")
-_REMARK = re.compile(r"\s++(?://|--|#) .*")
+_NUMBER = lazy.pattern(r"^\s*+\d{1,6}[:|→\t ]")
+_REMARK = lazy.pattern(r"\s++(?://|--|#) .*")
 _TELLING_CHARS = 12
 _MOST_LINES = 60
 _MOST_GAP = 25  # lines that "..." can stand for

@@ -1,16 +1,15 @@
 """Read the output of grep and its kin."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..base import limits, prose
+from ..base import lazy, limits, prose
 
 _MOST_ROWS = 2000
 _PATH = r"(?P<path>(?:[A-Za-z]:)?[^:\s][^:\t]{0,500}+)"
-_MATCH = re.compile(rf"{_PATH}:(?:(?P<number>\d{{1,9}}):)?")
-_CONTEXT = re.compile(r"(?P<path>(?:[A-Za-z]:)?[^:\s]{1,500}?\.\w{1,8})-(?P<number>\d{1,9})-")
-_NUMBERED = re.compile(r" *+(?P<number>\d{1,9})[:-]")
+_MATCH = lazy.pattern(rf"{_PATH}:(?:(?P<number>\d{{1,9}}):)?")
+_CONTEXT = lazy.pattern(r"(?P<path>(?:[A-Za-z]:)?[^:\s]{1,500}?\.\w{1,8})-(?P<number>\d{1,9})-")
+_NUMBERED = lazy.pattern(r" *+(?P<number>\d{1,9})[:-]")
 _CUT = ("[Omitted long", "[... omitted", "[Showing results")
 
 

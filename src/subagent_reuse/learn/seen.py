@@ -1,11 +1,10 @@
 """All that an agent has been shown, looked up as it speaks of it: by path or by name."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from ..base import paths
+from ..base import lazy, paths
 from ..model.findings import Anchor
 from .sheet import Extent, Sheet
 
@@ -13,9 +12,9 @@ Key = tuple[str, str]  # worktree and path
 
 MOST_ALIKE = 8
 
-_ELLIPSIS = re.compile(r"\.\.\.|…")
-_PREFIX = re.compile(r"(?:[.@~$]{0,2}/|@)++")
-_DIGITS_FIRST = re.compile(r"[Vv]?\d[\d_.-]*+")
+_ELLIPSIS = lazy.pattern(r"\.\.\.|…")
+_PREFIX = lazy.pattern(r"(?:[.@~$]{0,2}/|@)++")
+_DIGITS_FIRST = lazy.pattern(r"[Vv]?\d[\d_.-]*+")
 # Searching the text for a name is quicker than parsing it, until that has been done this often.
 _SEARCHES_A_PARSE = 25
 
@@ -23,6 +22,7 @@ _SEARCHES_A_PARSE = 25
 class Seen:
     def __init__(self) -> None:
         self.sheets: dict[Key, Sheet] = {}
+        self.has_hits = False
         self._by_ending: dict[str, dict[Key, None]] = defaultdict(dict)
         self._by_stem: dict[str, dict[Key, None]] = defaultdict(dict)
         self._defining: dict[str, dict[Key, None]] = defaultdict(dict)
@@ -38,6 +38,7 @@ class Seen:
                 self._by_ending[ending][key] = None
             self._by_stem[_plain(paths.name(sheet.path).partition(".")[0])][key] = None
         self.sheets[key] = sheet
+        self.has_hits |= any(stretch.is_hit for stretch in sheet.stretches)
         self._unparsed[key] = 0
         self.used_by.clear()
         self.conditions.clear()

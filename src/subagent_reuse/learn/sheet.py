@@ -1,6 +1,5 @@
 """What an agent has been shown of one file, from which anchors are cut."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,17 +7,17 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from ..base import paths
+from ..base import lazy, paths
 from ..code import blocks, hashing, symbols
 from ..code.page import Page
 from ..code.symbols import Definition
 from ..model.findings import Anchor, Bearing
 from ..model.runs import View
 
-_WORD = re.compile(r"[^\W\d][\w$]*+")
-_UPPER = re.compile(r"[A-Z](?<!\w.)[A-Z\d_]{2,}+\b")
-_ALIAS = re.compile(r"(?<!\w)(\w++) as (\w++)")
-_IMPORT = re.compile(r"\s*+(?:import|from|use|using|#include|require|\} from)\b|.*\brequire\(")
+_WORD = lazy.pattern(r"[^\W\d][\w$]*+")
+_UPPER = lazy.pattern(r"[A-Z](?<!\w.)[A-Z\d_]{2,}+\b")
+_ALIAS = lazy.pattern(r"(?<!\w)(\w++) as (\w++)")
+_IMPORT = lazy.pattern(r"\s*+(?:import|from|use|using|#include|require|\} from)\b|.*\brequire\(")
 _SKETCH_LINES = 8
 _UNFINISHED = ("{", "(", "[", ",", "=", "\\", ":", ">", "`", "+")
 

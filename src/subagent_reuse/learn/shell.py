@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ..base import paths
+from ..base import lazy, paths
 from .shell_syntax import Command, Pipeline, pipelines
 
 _SILENT = {"cd", "true", "export", "set", "mkdir", "sleep"}
 _SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag")
 _FILTERS = ("head", "tail", "sort", "uniq", "grep")
 _SEARCH_VALUES = ("-e", "-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--type", "--include")
-_NO_LINES = re.compile(r"-[A-Za-z]*[olcLq]|--(?:only-matching|count|files|quiet|json)")
-_RANGE = re.compile(r"(\d{1,9})(?:,(\d{1,9}|\$))?p(?:; ?\d+q)?;?")
-_RANGES = re.compile(r"(?:\d+(?:,(?:\d+|\$))?p;? ?)+")
-_COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\+?\d{1,9})")
+_NO_LINES = lazy.pattern(r"-[A-Za-z]*[olcLq]|--(?:only-matching|count|files|quiet|json)")
+_RANGE = lazy.pattern(r"(\d{1,9})(?:,(\d{1,9}|\$))?p(?:; ?\d+q)?;?")
+_RANGES = lazy.pattern(r"(?:\d+(?:,(?:\d+|\$))?p;? ?)+")
+_COUNT = lazy.pattern(r"(?:-n ?|--lines[= ]|-)(\+?\d{1,9})")
 
 
 class Show(Struct):

@@ -8,7 +8,9 @@ import tree_sitter_bash
 from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
-_EXPANDS = re.compile(r"(?<!\\)[*?\[{$`]|^~")
+from ..base import lazy
+
+_EXPANDS = lazy.pattern(r"(?<!\\)[*?\[{$`]|^~")
 _MOST_STATEMENTS = 200
 
 

@@ -1,16 +1,15 @@
 """Gather what an agent said, and pick out its reports."""
 
-import re
 from collections import deque
 
 from msgspec import Struct, structs
 
-from ..base import limits
+from ..base import lazy, limits
 from ..model.findings import Finding, Kind
 
 # A sign-off is short beside the report, and has less to say about the code.
 _SIGN_OFF_CHARS = 600
-_ONLY_POINTS = re.compile(r"(?i)\b(?:above|previous|earlier|sent|already)\b")
+_ONLY_POINTS = lazy.pattern(r"(?i)\b(?:above|previous|earlier|sent|already)\b")
 _MOST_CANDIDATES = 8
 
 

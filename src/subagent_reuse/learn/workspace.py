@@ -1,8 +1,6 @@
 """Replay an agent's actions, to learn what it knew of each project file."""
 
-import re
-
-from ..base import limits, paths
+from ..base import lazy, limits, paths
 from ..base.text import printable
 from ..code import hashing
 from ..code.project import Project
@@ -14,8 +12,8 @@ from .file_text import FileText, Piece
 from .seen import Key, Seen
 from .trace import Reading, Trace
 
-_MAY_TOUCH_FILES = re.compile(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl|[ef]?grep|rg|ag)\b|>")
-_SHELL_NUMBER = re.compile(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
+_MAY_TOUCH_FILES = lazy.pattern(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl|[ef]?grep|rg|ag)\b|>")
+_SHELL_NUMBER = lazy.pattern(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
 # Text held for replaying edits. Past it, the files used longest ago keep only their hashes.
 _HELD_CHARS = 16 * limits.MIB
 

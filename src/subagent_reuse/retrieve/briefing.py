@@ -24,10 +24,11 @@ _FINDINGS = (
     "can use and cite them without re-reading it."
 )
 _ISOLATED = " That was checked in the caller's checkout; your worktree may differ."
-_OUTLINES = (
-    "Outlines of the long files that are likely to matter, made just now. Whatever you read stays "
-    "in your context, so read only the line ranges that the task needs, not whole files, and keep "
-    "searches narrow."
+_OUTLINES = "Outlines of the long files that are likely to matter, made just now:"
+_ADVICE = (
+    "Every line that you read or search is paid for again on each later turn. So unless the task "
+    "asks for a whole file, read just the few line ranges that it needs, all in one go, and search "
+    "for exact names rather than common words. Cite path and lines in your report."
 )
 
 
@@ -77,7 +78,7 @@ def _compose(
     selection: Selection, outlines: list[Outline], files: Files, now: float, room: int, lead: str
 ) -> Briefing | None:
     names = [files.spelling(path) for path in selection.files]
-    whole = room
+    whole = room = room - len(_ADVICE) - 2
     outlined = {outline.path for outline in outlines}
     room -= min(sum(len(name) + 2 for name in names if name not in outlined) + 30, room // 4)
     share = int(room * _SECTIONS_SHARE) if outlines else room
@@ -96,7 +97,7 @@ def _compose(
     parts = [part for section in sections for part in section.parts if part.verdict == "current"]
     pointed = dict.fromkeys([*selection.files, *(path for part in parts for path in part.files)])
     return Briefing(
-        prior_work.wrap(said),
+        prior_work.wrap(f"{said}\n\n{_ADVICE}"),
         list(dict.fromkeys(section.run.id for section in sections)),
         [path for path in pointed if files.spelling(path) in said],
         len(parts),

@@ -1,9 +1,10 @@
 """Take a task or a query apart: into its questions, and those into what they are about."""
 
+import math
 import re
 from collections.abc import Collection, Mapping
 
-from ..base import markdown, prose
+from ..base import lazy, markdown, prose
 from ..base.words import concepts, terms
 
 Concept = tuple[str, ...]  # a word's terms
@@ -11,8 +12,8 @@ Concept = tuple[str, ...]  # a word's terms
 _MOST_CONCEPTS = 120
 _MOST_QUESTIONS = 14
 _MOST_CHARS = 12_000
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s++(?=[A-Z`*])")
-_ITEM = re.compile(r"\s*+(?:\*\*)?(?:\(?\d{1,2}[.)]|[-*+•]|#{1,6}) ")
+_SENTENCE_END = lazy.pattern(r"(?<=[.?!])\s++(?=[A-Z`*])")
+_ITEM = lazy.pattern(r"\s*+(?:\*\*)?(?:\(?\d{1,2}[.)]|[-*+•]|#{1,6}) ")
 # Words with which any task is put.
 _FILLER = frozenset(
     terms(
@@ -36,25 +37,22 @@ class Query:
         found = concepts(_without_folders(text[:_MOST_CHARS]))
         telling = [concept for concept in found if len(concept) > 1 or _is_telling(concept[0])]
         self.concepts = (telling or found)[:_MOST_CONCEPTS]
+        self._by_term: dict[str, list[Concept]] = {}
+        for concept in self.concepts:
+            for term in concept:
+                self._by_term.setdefault(term, []).append(concept)
+        self.terms = list(self._by_term)
 
-    @property
-    def terms(self) -> list[str]:
-        return list(dict.fromkeys(term for concept in self.concepts for term in concept))
+    def shares(self, present: Collection[str]) -> dict[Concept, float]:
+        """Return how far each concept is among some terms, if it is at all."""
+        touched = (c for term in self._by_term.keys() & present for c in self._by_term[term])
+        return {c: 1.0 if c[-1] in present else _share_of_parts(c[:-1], present) for c in touched}
 
-    def shares(self, present: Collection[str]) -> list[float]:
-        """Return how far each concept is among some terms."""
-        return [
-            1.0
-            if concept[-1] in present
-            else 0.0
-            if len(concept) == 1
-            else _share_of_parts(concept[:-1], present)
-            for concept in self.concepts
-        ]
+    def matched(self, present: Collection[str]) -> int:
+        return sum(share > 0.5 for share in self.shares(present).values())
 
     def weight(self, present: Collection[str], weights: Mapping[Concept, float]) -> float:
-        shares = zip(self.concepts, self.shares(present), strict=True)
-        return sum(weights[concept] * share for concept, share in shares if share)
+        return math.fsum(weights[c] * share for c, share in self.shares(present).items())
 
 
 def questions(task: str) -> list[str]:

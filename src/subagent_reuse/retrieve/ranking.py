@@ -78,7 +78,7 @@ class Ranking:
             weight += 0.3 * self.query.weight(label, weights)
             # A long task has many words by chance.
             cover = weight / total / max(len(task) / max(len(self.query.terms), 60), 1) ** 0.25
-            matched = sum(share > 0.5 for share in self.query.shares(label | task | files))
+            matched = self.query.matched(label | task | files)
             is_by_paths = self.query.weight(label | files, weights) > self.query.weight(
                 task, weights
             )
@@ -128,7 +128,7 @@ class Ranking:
         size = sum(line.count(" ") + 1 for line in hit.lines)
         focus = (self.query.weight(heading, weights) * 1.5 + max(own)) / total
         score = (cover + 0.3 * focus) / (1 + 0.06 * math.log(1 + size / 10))
-        matched = sum(share > 0.5 for share in self.query.shares(present))
+        matched = self.query.matched(present)
         return Ranked(
             hit.key, hit.about, score * _KIND_WEIGHTS.get(hit.about.kind, 1), cover, matched, own
         )

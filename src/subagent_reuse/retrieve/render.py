@@ -1,17 +1,16 @@
 """Put findings back into words, with the paths and line numbers of today."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..base import markdown
+from ..base import lazy, markdown
 from ..base.text import line_words, listing
 from ..code import line_ranges
 from ..code.check import Files, Place, Standing
 from ..model.findings import Anchor
 
-_NUMBER = re.compile(r"[\d,]++")
+_NUMBER = lazy.pattern(r"[\d,]++")
 
 
 class Piece(NamedTuple):

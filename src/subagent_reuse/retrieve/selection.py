@@ -1,10 +1,8 @@
 """Choose what a task is told: a section for each of its questions, and its likely files."""
 
-import re
-
 from msgspec import Struct
 
-from ..base import markdown
+from ..base import lazy, markdown
 from ..code.check import Standing
 from ..code.targets import Targets
 from ..learn import passages
@@ -18,19 +16,20 @@ _LEAST_OF_BEST_FILE = 0.35
 _LEAST_WORTH = 0.45
 _LEAST_ELSEWHERE = 0.6  # of a question's weight, for a section on none of the likely files
 _LEAST_MATCHED = 3  # of a question's words
+_CANDIDATES = 12  # sections that are ranked for one question
 _TRIES = 4  # sections that are judged for one question
 _LEAST_CURRENT = 0.6  # of a section's characters
 _SHORT_TASK = 12  # words
 _REPORTED = ("summary", "report", "note")
-_PATH_OR_MARKUP = re.compile(
+_PATH_OR_MARKUP = lazy.pattern(
     r"(?<!\S)(?=\S*?[/.]\w)\S++|\(?\d++ lines\)?|(?i:lines?) \d++|[\W_\d]++"
 )
-_NO_FACTS = re.compile(
+_NO_FACTS = lazy.pattern(
     r"(?i)\b(?:recommend\w*+|suggest\w*+|propos\w++|next steps?|plan|to-?do|"
     r"should|would need|implementation (?:steps|order|approach|strategy)|option \w\b|"
     r"critical files|rekomendasi|saran|rencana)"
 )
-_ADVICE = re.compile(
+_ADVICE = lazy.pattern(
     r"(?i)[\W\d_]*+(?:i (?:would|recommend|suggest)|i'd|(?:you|we) (?:should|could|might|need)"
     r"|recommend|suggest|consider\b|next step|let me know|would you|shall i|want me|todo\b"
     r"|sebaiknya)"
@@ -47,7 +46,9 @@ def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Sel
     """`asker` is the agent that is delegating the task, whose own words are no prior work."""
     whole = Ranking(library, task)
     asked = [Ranking(library, question) for question in questions(task)]
-    ranked = [(ranking, ranking.sections()) for ranking in asked if ranking.query.concepts]
+    ranked = [
+        (ranking, ranking.sections(_CANDIDATES)) for ranking in asked if ranking.query.concepts
+    ]
     overall = whole.sections()
     scores = whole.files(wanted.files, overall)
     least = max(_LEAST_FILE_SCORE, _LEAST_OF_BEST_FILE * max(scores.values(), default=0))

@@ -1,6 +1,5 @@
 """Draft the briefing for a task."""
 
-import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -29,7 +28,7 @@ MayRead = Callable[[], Callable[[str], bool] | None]
 
 _LONG_LINES = 150  # A shorter file is cheaper to read than to outline.
 _MOST_OUTLINES = 4
-_OUTLINE_SECONDS = 0.05  # after which no further one is begun
+_PARSED_BYTES = 60_000  # in all. The rest is outlined by indentation, which is quicker.
 
 
 def refusal(call: HookCall) -> str:
@@ -95,12 +94,13 @@ def _outlines(scope: Scope, selection: Selection, may_read: MayRead) -> list[Out
         is_known = scope.store.readers(path) or f"\0{path}\0" in disk.tree.tracked
         return bool(is_known and is_allowed(f"{disk.root}/{path}"))
 
-    stop = time.monotonic() + _OUTLINE_SECONDS
+    to_parse = _PARSED_BYTES
     for path in long:
-        lines = disk.lines(path) if may_show(path) else None
-        if lines and len(lines) > _LONG_LINES and len(found) < _MOST_OUTLINES:
-            is_late = time.monotonic() > stop
-            if entries := outline.entries(lines, paths.file_type(path), parse=not is_late):
+        lines = disk.lines(path) if len(found) < _MOST_OUTLINES and may_show(path) else None
+        if lines and len(lines) > _LONG_LINES:
+            parse = disk.size(path) <= to_parse
+            to_parse -= disk.size(path) * parse
+            if entries := outline.entries(lines, paths.file_type(path), parse=parse):
                 entries = (
                     _without_replaced(disk, path, entries, may_show)
                     if is_migration(path)

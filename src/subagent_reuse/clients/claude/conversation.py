@@ -1,9 +1,8 @@
 """Turn the lines of one conversation into events."""
 
-import re
 from collections.abc import Iterator
 
-from ...base import paths, prior_work
+from ...base import lazy, paths, prior_work
 from ...model import events
 from ...model.events import Event, Turn
 from ...model.runs import Version
@@ -13,8 +12,8 @@ from .lines import Json, Line, blocks, integer, mapping, opened, string, text_of
 from .spawns import SPAWN_TOOLS
 
 _FORK_DIRECTIVE = "</fork-boilerplate>"
-_PARENT = re.compile(r"(?i)main|parent|lead|user|orchestrat|coordinat|caller|^$")
-_CHILD_ID = re.compile(r"agentId: ([\w-]+)")
+_PARENT = lazy.pattern(r"(?i)main|parent|lead|user|orchestrat|coordinat|caller|^$")
+_CHILD_ID = lazy.pattern(r"agentId: ([\w-]+)")
 
 
 class Conversation:
@@ -140,7 +139,8 @@ class Conversation:
                 yield from self.words()
                 yield from self._call(block, turn, offset)
         is_over = self._spoke_last and not (turn.calls or message.get("stop_reason") == "tool_use")
-        yield events.Rested(self._at, is_over or bool(self._reported_by))
+        if not self._is_main:
+            yield events.Rested(self._at, is_over or bool(self._reported_by))
 
     def _call(self, block: Json, turn: Turn, offset: int) -> Iterator[Event]:
         tool, given = string(block.get("name")), mapping(block.get("input"))

@@ -1,18 +1,19 @@
 """What the client was started with, and where this system keeps managed settings."""
 
 import os
-import re
 import sys
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from ...base import lazy
+
 _MOST_ANCESTORS = 8
 _MOST_BYTES = 2 * 1024 * 1024
-_CLIENT = re.compile(r"(?:^|/)claude(?:\.exe|-code/cli\.js|/versions/[^/]++)?$")
+_CLIENT = lazy.pattern(r"(?:^|/)claude(?:\.exe|-code/cli\.js|/versions/[^/]++)?$")
 _SCRIPT_RUNNERS = ("node", "bun")
 # These are what can stand between the client and its hook or server.
-_GO_BETWEENS = re.compile(r"(?:ba|da|z|k|fi|a)?sh|env|uvx?|pipx|timeout|busybox")
+_GO_BETWEENS = lazy.pattern(r"(?:ba|da|z|k|fi|a)?sh|env|uvx?|pipx|timeout|busybox")
 
 
 class Launch(Struct, frozen=True):

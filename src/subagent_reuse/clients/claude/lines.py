@@ -8,14 +8,14 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from ...base import limits
+from ...base import lazy, limits
 from ...model.runs import Version
 from .versions import parse_version
 
 Json = dict[str, Any]
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_RECORD_START = re.compile(r'\{\s*"')
+_SURROGATE = lazy.pattern("[\ud800-\udfff]")
+_RECORD_START = lazy.pattern(r'\{\s*"')
 _RECORD_KEYS = {"sessionId", "parentUuid", "isSidechain", "cwd"}
 _SALVAGE_ATTEMPTS = 200
 _NULL = msgspec.Raw(b"null")

@@ -11,16 +11,17 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from unicodedata import normalize
 
+from ...base import lazy
 from .documents import mapping, strings
 from .settings import Scope, Scopes
 
 Parts = tuple[str, ...]
 
-_DRIVE = re.compile(r"/*+(?:\?/)?([a-z]):(?=/|$)")
-_GLOB = re.compile(r"[*?\[{]")
-_ESCAPED = re.compile(r"\\(.)")
+_DRIVE = lazy.pattern(r"/*+(?:\?/)?([a-z]):(?=/|$)")
+_GLOB = lazy.pattern(r"[*?\[{]")
+_ESCAPED = lazy.pattern(r"\\(.)")
 # `fnmatch` reads these otherwise than git does, or not at all, so they stand for anything.
-_UNSURE = re.compile(r"\[[\^:\[].*\]|\{.*\}")
+_UNSURE = lazy.pattern(r"\[[\^:\[].*\]|\{.*\}")
 
 
 def may_read(scopes: Scopes) -> Callable[[str], bool] | None:

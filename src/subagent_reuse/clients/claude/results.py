@@ -4,18 +4,19 @@ import re
 
 from msgspec import Struct
 
+from ...base import lazy
 from ...code import hashing
 
-_NUMBERED = re.compile(
+_NUMBERED = lazy.pattern(
     r"(?:\s*<system-reminder>.*?</system-reminder>)*+\n* *+(\d{1,9})([→\t]|$)", re.S
 )
 _TEXT_AFTER = {sep: re.compile(rf"\n *\d+{sep}(.*)") for sep in ("→", "\t")}
-_EMPTY_FILE = re.compile(
+_EMPTY_FILE = lazy.pattern(
     r"<system-reminder>\s*Warning: the file exists but (?:the contents are empty"
     r"|is shorter than the provided offset \([01]\)\. The file has [01] lines)"
 )
-_CUT_NOTE = re.compile(r"(?i)truncated|partial view")
-_CUT_OUTPUT = re.compile(
+_CUT_NOTE = lazy.pattern(r"(?i)truncated|partial view")
+_CUT_OUTPUT = lazy.pattern(
     r"\A\s*<persisted-output>|\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\."
 )
 _SHELL_NOTE = "Shell cwd was reset to "

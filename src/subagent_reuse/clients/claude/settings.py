@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ...base import lazy
 from ...base.config import Config
 from ...code.project import Project
 from .documents import Documents, Json, items, mapping, strings
@@ -12,12 +13,12 @@ from .launch import Launch, managed_places, of_client
 from .plugins import Hooks, Plugins
 
 _ALIASES = ("Agent", "Task")
-_OUR_PROGRAM = re.compile(r"subagent[-_]reuse")
-_HOOK_WORD = re.compile(r"(?<![\w/\\.-])hook(?![\w/\\.-])")
-_RULE = re.compile(r"[^\s,(]++(?:\(.*?\)(?=[\s,]|$))?")
-_NAME_LIST = re.compile(r"[\w\s|,-]*+")
+_OUR_PROGRAM = lazy.pattern(r"subagent[-_]reuse")
+_HOOK_WORD = lazy.pattern(r"(?<![\w/\\.-])hook(?![\w/\\.-])")
+_RULE = lazy.pattern(r"[^\s,(]++(?:\(.*?\)(?=[\s,]|$))?")
+_NAME_LIST = lazy.pattern(r"[\w\s|,-]*+")
 # What Python and JavaScript read alike, and that cannot take long: no group repeats or is special.
-_PLAIN_PATTERN = re.compile(
+_PLAIN_PATTERN = lazy.pattern(
     r"(?:[\w |,.^$*+?-]|\((?:\?[:!=])?+(?!\?)|\)(?![*+])|\[[\w^-]++\]|\\[wdb.])*+"
 )
 _MOST_REPEATS = 6

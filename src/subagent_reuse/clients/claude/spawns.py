@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ...base import prior_work
+from ...base import lazy, prior_work
 from ...model.runs import Cursor, Spawn
 from ..contract import Parsed, Request, Transcript
 from ..links import label
@@ -12,7 +12,7 @@ from .lines import Json, Line, Reader, blocks, mapping, opened, string, text_of
 
 SPAWN_TOOLS = ("Task", "Agent")
 
-_AGENT_ID = re.compile(r"(?m)^\s*agentId: ([\w-]+)")
+_AGENT_ID = lazy.pattern(r"(?m)^\s*agentId: ([\w-]+)")
 _NOTIFIED = re.compile(rb"<task-id>([\w-]+)</task-id>.{0,2000}?<status>completed</status>")
 
 

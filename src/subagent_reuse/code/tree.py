@@ -45,6 +45,10 @@ class Tree:
         listed = self._git("ls-files", "-zco", "--exclude-standard")
         return None if listed is None else listed.split("\0")[:-1]
 
+    def origin(self) -> str:
+        """Return the URL of the `origin` remote, or ""."""
+        return (self._git("config", "--get", "remote.origin.url") or "").strip()
+
     def ending_in(self, ending: str, most: int) -> list[str]:
         """Return known files whose path ends in these segments."""
         found: list[str] = []

@@ -200,7 +200,7 @@ def _results(results: list[Json]) -> None:
     for at, hit in enumerate(results):
         source = (
             f"{hit['agent_id'][:8]} ({one_line(hit['source'], 30)})"
-            if hit["agent_id"] not in ("main", "notes")
+            if hit["agent_id"] not in ("main", "notes", "team")
             else hit["source"]
         )
         about = f"  {hit['kind']} from {source}, {_ago(hit.get('said') or hit['last_active'])}"

@@ -18,7 +18,7 @@ from .scope import Scope, timestamp
 from .tools import Json
 
 _MOST_OPENED = 40
-_NOT_AGENTS = ("main", "notes")
+_NOT_AGENTS = ("main", "notes", "team")
 
 
 def list_agents(scope: Scope, include_done: bool = False, limit: int = 20, offset: int = 0) -> Json:
@@ -65,7 +65,7 @@ def log_work(
     files_modified: Sequence[str] = (),
     replaces: str = "",
 ) -> Json:
-    """`recall` gives "main" and "notes" as an `agent_id`, so they work here too."""
+    """`recall` gives "main", "notes" and "team" as an `agent_id`, so they work here too."""
     is_own = agent_id in _NOT_AGENTS and not scope.store.key(agent_id)
     run_id = NOTES_ID if is_own else scope.store.resolve(agent_id).id
     result = _log(scope, run_id, notes, files_read, files_modified, replaces)

@@ -35,6 +35,9 @@ class Config(Struct, frozen=True):
     learn_main: bool = True
     outlines: bool = True
     brief_chars: int = BRIEF_CHARS
+    team_url: str = ""  # may hold a password
+    team_project: str = ""
+    sync_interval: float = 300.0
 
 
 def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
@@ -58,6 +61,9 @@ def load(env: Mapping[str, str] = os.environ, cwd: str | None = None) -> Config:
         learn_main=_switch(env, "SUBAGENT_LEARN_MAIN"),
         outlines=_switch(env, "SUBAGENT_OUTLINES"),
         brief_chars=int(_number(env, "SUBAGENT_BRIEF_CHARS", BRIEF_CHARS, most=_MOST_BRIEF_CHARS)),
+        team_url=env.get("SUBAGENT_TEAM_URL", "").strip(),
+        team_project=env.get("SUBAGENT_TEAM_PROJECT", "").strip(),
+        sync_interval=_number(env, "SUBAGENT_SYNC_INTERVAL_MS", 300_000) / 1000,
         prices=Prices(
             _number(env, "SUBAGENT_PRICE_CACHE_READ", usual.cache_read),
             _number(env, "SUBAGENT_PRICE_CACHE_WRITE", usual.cache_write),

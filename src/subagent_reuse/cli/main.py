@@ -14,6 +14,7 @@ from ..base.errors import InputError, ReuseError
 from ..base.text import printable
 from ..service.tools import Json
 from . import output
+from .sharing import COMMANDS as SHARING_COMMANDS
 
 if TYPE_CHECKING:
     from ..service.facade import Service
@@ -229,6 +230,8 @@ def forget(agent_id: str | None, everyone: bool, all_projects: bool, as_json: bo
         output.as_json(result)
     else:
         output.forgotten(result.agent_ids, result.still_in)
+        if result.withdraws:
+            print("The next `sync` withdraws from the team whatever of that was sent.")
 
 
 @cli.command(epilog=_examples("report", "report --all-projects --html report.html"))
@@ -259,6 +262,10 @@ def completion(shell: str) -> None:
     from click.shell_completion import shell_complete
 
     shell_complete(cli, {}, "subagent-reuse", "_SUBAGENT_REUSE_COMPLETE", f"{shell}_source")
+
+
+for command in SHARING_COMMANDS:
+    cli.add_command(command)
 
 
 def run(arguments: list[str]) -> None:

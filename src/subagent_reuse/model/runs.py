@@ -16,6 +16,7 @@ Version = tuple[int, ...]
 DEFAULT_TYPE = "general-purpose"
 UNKNOWN_BRIEFING = "?"  # the key of one that an earlier version saw
 NOTES_ID = "own notes"  # of the run that holds what people note. No agent's id has a space.
+TEAM_ID = "all received"  # stands for all that came from others, when it is erased
 
 
 class Span(Struct, frozen=True):

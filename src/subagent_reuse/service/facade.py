@@ -33,6 +33,7 @@ from .tools import COMMANDS, TOOLS, Json, Tool
 if TYPE_CHECKING:
     from .forget import Forgotten
     from .history import Background, Meter, Summary
+    from .sharing import Sharing
 
 _HOOK_PATIENCE = 0.3
 _CALL_SECONDS = 5.0  # for searching the project, after which a finding is unverified
@@ -66,6 +67,8 @@ class Service:
 
     def start_scan(self) -> None:
         self._background.start(time.monotonic())
+        if self.config.team_url:
+            self.sharing.start_syncing()
 
     def call(self, name: str, arguments: Mapping[str, object], asker: Asker | None = None) -> Json:
         """Run a tool, or a command that works like one."""
@@ -134,6 +137,12 @@ class Service:
         return self.database.attempt(
             lambda index: forget(self.config, index, agent_id, all_projects=all_projects)
         )
+
+    @cached_property
+    def sharing(self) -> "Sharing":
+        from .sharing import Sharing
+
+        return Sharing(self.config, self.database)
 
     def close(self) -> None:
         self.database.close()

@@ -99,7 +99,7 @@ class Findings:
                 break
             same, kept = same + 1, kept + len(section)
         self._remove([key for key, size, _ in old[kept:] if size])
-        self._insert(run, run_key, new[same:])
+        self.insert(run, run_key, new[same:])
 
     def add(self, run: Run, run_key: int, findings: Iterable[Finding]) -> None:
         """Add what people wrote, unless it is there already."""
@@ -107,24 +107,63 @@ class Findings:
         new = (
             f for f in findings if not self._connection.execute(query, (f.id, run_key)).fetchone()
         )
-        self._insert(run, run_key, list(_sections(new)))
+        self.insert(run, run_key, list(_sections(new)))
 
     def remove_run(self, run_key: int) -> None:
         self._remove(self.keys(run_key))
 
-    def corrections(self) -> list[Correction]:
-        query = "SELECT finding_id, gist, at, replaced_by FROM corrections WHERE project = ?"
-        return [Correction(*row) for row in self._connection.execute(query, (self._project,))]
+    def remove_section(self, run_key: int, first_id: str) -> None:
+        query = (
+            "SELECT key FROM findings INDEXED BY findings_by_id WHERE id = ? AND run = ? AND size"
+        )
+        self._remove([key for (key,) in self._connection.execute(query, (first_id, run_key))])
+
+    def holder(self, finding_id: str) -> str:
+        """Return the id of the run that has a finding, or ""."""
+        query = (
+            "SELECT runs.id FROM findings INDEXED BY findings_by_id CROSS JOIN runs"
+            " ON runs.key = run WHERE findings.id = ? AND run BETWEEN ? AND ?"
+        )
+        row = self._connection.execute(query, (finding_id, *self._keys)).fetchone()
+        return str(row[0]) if row else ""
+
+    def corrections(self, *, with_others: bool = True) -> list[Correction]:
+        """Return them oldest first. Someone else's does not count once it has been undone here."""
+        query = (
+            "SELECT finding_id, gist, at, replaced_by FROM corrections WHERE project = ?1 UNION ALL"
+            " SELECT finding_id, gist, r.at, '' FROM retractions r LEFT JOIN reinstated undone"
+            " USING (project, finding_id) WHERE ?2 AND project = ?1"
+            " AND r.at > ifnull(undone.at, -1) ORDER BY 3"
+        )
+        rows = self._connection.execute(query, (self._project, with_others))
+        return [Correction(*row) for row in rows]
+
+    def was_corrected_here(self, finding_id: str, at: float) -> bool:
+        """Tell whether a finding is retracted here, or was brought back at that time or later."""
+        query = (
+            "SELECT 1 FROM corrections WHERE project = ?1 AND finding_id = ?2 UNION ALL"
+            " SELECT 1 FROM reinstated WHERE project = ?1 AND finding_id = ?2 AND at >= ?3"
+        )
+        return bool(self._connection.execute(query, (self._project, finding_id, at)).fetchone())
+
+    def has_received(self) -> bool:
+        query = "SELECT 1 FROM received WHERE project = ?"
+        return bool(self._connection.execute(query, (self._project,)).fetchone())
 
     def correct(self, made: Correction, *, undo: bool = False) -> None:
         values = (self._project, made.finding_id, made.gist, made.at, made.replaced_by)
         if undo:
             query = "DELETE FROM corrections WHERE project = ? AND finding_id = ?"
             self._connection.execute(query, values[:2])
+            query = (  # Another machine's clock may be ahead.
+                "REPLACE INTO reinstated SELECT ?1, ?2, max(?3, ifnull(max(at), 0))"
+                " FROM retractions WHERE project = ?1 AND finding_id = ?2"
+            )
+            self._connection.execute(query, (*values[:2], made.at))
         else:
             self._connection.execute("REPLACE INTO corrections VALUES (?, ?, ?, ?, ?)", values)
 
-    def _insert(self, run: Run, run_key: int, sections: list[list[Finding]]) -> None:
+    def insert(self, run: Run, run_key: int, sections: list[list[Finding]]) -> None:
         if not sections:
             return
         query = "SELECT max(key) FROM findings WHERE key BETWEEN ? AND ?"

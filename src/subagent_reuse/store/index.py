@@ -2,10 +2,14 @@
 
 import sqlite3
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from . import moves, schema
 from .journal import Journal
 from .runs import Store
+
+if TYPE_CHECKING:
+    from .shares import Shares
 
 
 class Index:
@@ -22,6 +26,11 @@ class Index:
 
     def store(self, project: str) -> Store:
         return Store(self._connection, project)
+
+    def shares(self, project: str) -> "Shares":
+        from .shares import Shares  # Not for someone who works alone.
+
+        return Shares(self._connection, project)
 
     def projects(self) -> set[str]:
         return {key for (key,) in self._connection.execute("SELECT DISTINCT project FROM runs")}

@@ -9,18 +9,21 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from msgspec import DecodeError, Struct, json, structs
+from msgspec import DecodeError, Raw, Struct, json, structs
 
 from ..base import private_files
 from ..base.redact import scrub
 from ..model.findings import Correction, Finding
-from ..model.runs import NOTES_ID, KnownFile, Run
+from ..model.runs import NOTES_ID, TEAM_ID, KnownFile, Run
 from . import moves
 from .records import FileRecord, FindingRecord, as_type
 from .runs import Store
 from .transactions import transaction
+
+if TYPE_CHECKING:
+    from .shares import Shares
 
 
 class Addition(Struct, tag="log", omit_defaults=True):
@@ -45,7 +48,7 @@ class Withdrawal(Struct, tag="withdraw", omit_defaults=True):
 
 class Erasure(Struct, tag="erase"):
     project: str
-    ids: set[str]  # of runs, and of the calls that started them
+    ids: set[str]  # of runs, of the calls that started them, and of findings that may be shared
 
 
 class Move(Struct, tag="move"):
@@ -53,7 +56,15 @@ class Move(Struct, tag="move"):
     was: str
 
 
-Entry = Addition | Withdrawal | Erasure | Move
+class Import(Struct, tag="import"):
+    """One entry for a whole file, so that a crash leaves all of it or none."""
+
+    project: str
+    name: str
+    records: list[Raw]
+
+
+Entry = Addition | Withdrawal | Erasure | Move | Import
 Rewrite = Callable[[dict[str, Any]], dict[str, Any] | None]
 
 _entry = json.Decoder(Entry).decode
@@ -85,6 +96,7 @@ class Journal:
 
         def without(entry: dict[str, Any]) -> dict[str, Any] | None:
             is_theirs = entry.get("type") in ("add", "log") and entry["agent_id"] in erasure.ids
+            is_theirs |= entry.get("type") == "import" and TEAM_ID in erasure.ids
             return None if is_theirs and entry["project"] == erasure.project else entry
 
         self._rewrite(without, erasure)
@@ -157,11 +169,20 @@ class Journal:
             store.findings.correct(as_type(entry, Correction), undo=entry.undo)
         elif isinstance(entry, Move):
             moves.move(self._connection, entry.was, entry.project)
+        elif isinstance(entry, Import):
+            self._shares(entry.project).add_file(entry.name, map(bytes, entry.records))
         else:
-            store.ledger.forget(entry.ids - {NOTES_ID})
+            if TEAM_ID in entry.ids:
+                self._shares(entry.project).clear(with_files=True)
+            store.ledger.forget(entry.ids - {NOTES_ID, TEAM_ID})
             store.hook_log.erase(entry.ids, everything=False)
             for run_id in entry.ids:
                 store.delete(run_id)
+
+    def _shares(self, project: str) -> "Shares":
+        from .shares import Shares  # Not for someone who works alone.
+
+        return Shares(self._connection, project)
 
     def _lines(self, offset: int) -> Iterator[bytes]:
         with suppress(FileNotFoundError), open(self._path, "rb") as file:

@@ -7,7 +7,10 @@ from ..model.findings import ADDED_KINDS
 from . import merge
 from .runs import Store
 
-_TABLES = ("transcripts", "calls", "roots", "tombstones", "hook_log", "corrections")
+_TABLES = (
+    *("transcripts", "calls", "roots", "tombstones", "hook_log", "corrections"),
+    *("received", "retractions", "reinstated"),
+)
 
 
 def marks(connection: sqlite3.Connection) -> dict[str, list[str]]:
@@ -46,6 +49,8 @@ def move(connection: sqlite3.Connection, was: str, project: str) -> None:
         connection.execute(
             f"UPDATE OR REPLACE {table} SET project = ? WHERE project = ?", (project, was)
         )
+    for table in ("syncs", "sent"):  # The next sync starts over.
+        connection.execute(f"DELETE FROM {table} WHERE project IN (?, ?)", (project, was))
     new.ledger.put_checkouts([was])  # Its transcripts go on naming the old folder.
     query = "UPDATE projects SET moved_to = ? WHERE project = ?2 OR moved_to = ?2"
     connection.execute(query, (project, was))

@@ -87,6 +87,8 @@ def _carry_over(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
             query = "SELECT project, body FROM runs WHERE key = ?"
             project, body = old.execute(query, (key,)).fetchone()
             knowledge = Knowledge(RUN.decode(body))
+            if knowledge.run.role == "team":
+                continue  # The journal and the next sync bring it back, with its withdrawals.
             query = "SELECT body, marks FROM views WHERE run = ? ORDER BY rowid"
             for body, marks in old.execute(query, (key,)):
                 file = FILE.decode(body)

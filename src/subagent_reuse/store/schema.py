@@ -38,6 +38,17 @@ FORMAT_2 = [
     "CREATE TABLE hook_log (project TEXT, call_id TEXT, prompt_key TEXT, at REAL, body BLOB,"
     " UNIQUE (project, call_id, prompt_key))",
     "CREATE INDEX hook_log_by_time ON hook_log (project, at)",
+    # For sharing. All of it can be had again from the journal and the team's database.
+    "CREATE TABLE syncs (project TEXT PRIMARY KEY, body BLOB) WITHOUT ROWID",
+    "CREATE TABLE sent (project TEXT, key TEXT, run TEXT, digest TEXT,"
+    " PRIMARY KEY (project, key)) WITHOUT ROWID",
+    "CREATE INDEX sent_by_run ON sent (project, run)",
+    "CREATE TABLE received (project TEXT, author TEXT, key TEXT, digest TEXT, run TEXT,"
+    " finding_id TEXT, PRIMARY KEY (project, author, key)) WITHOUT ROWID",
+    "CREATE TABLE retractions (project TEXT, author TEXT, key TEXT, finding_id TEXT, gist TEXT,"
+    " at REAL, PRIMARY KEY (project, author, key)) WITHOUT ROWID",
+    "CREATE TABLE reinstated (project TEXT, finding_id TEXT, at REAL,"
+    " PRIMARY KEY (project, finding_id)) WITHOUT ROWID",
 ]
 # A server of format 1 that is still running takes a missing table for damage, and would replace
 # the index. Writing to a view only fails.

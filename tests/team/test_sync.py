@@ -1,0 +1,520 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from subprocess import PIPE
+
+import psycopg
+import pytest
+from msgspec import structs
+
+from subagent_reuse.base.errors import InputError, ReuseError
+from subagent_reuse.code.project import Project
+from subagent_reuse.service import consent
+from subagent_reuse.service.facade import Service
+from subagent_reuse.service.outgoing import Outgoing
+from subagent_reuse.service.record_files import Tally
+from subagent_reuse.service.sync import Sync
+from subagent_reuse.store import postgres_schema
+from tests.support.members import Member
+from tests.support.postgres import PASSWORD, ROOT, Postgres, programs
+from tests.support.stdio import PROGRAM, Server
+from tests.support.world import CALLBACK, SESSION
+
+ZEBRA = f"{CALLBACK}:2 sends the zebra to the root."
+FROM_A = ("teammate member_a", "current", ZEBRA)
+RECORDS = "subagent_reuse.records"
+ADD = f"INSERT INTO {RECORDS} (repository, key, body) VALUES ('shop', %s, %s)"
+
+
+@pytest.fixture(scope="session")
+def server():
+    if not programs():
+        reason = "PostgreSQL is not installed, so the tests of `sync` are skipped."
+        warnings.warn(reason, stacklevel=1)  # A quiet run does not show a skip's reason.
+        pytest.skip(reason)
+    with Postgres() as server:
+        yield server
+
+
+class Team:
+    def __init__(self, server, folder):
+        server.start()
+        self.server, self.folder, self.name = server, folder, server.new_team()
+
+    def member(self, role, machine=""):
+        return Member(self.folder / (role + machine), self.server.url(role, self.name))
+
+    def set_up(self):
+        with self.member("team_owner", os.urandom(4).hex()).service() as service:
+            service.sharing.set_up()
+
+    def connect(self, role="admin"):
+        return self.server.connect(role, self.name)
+
+    def rows(self, columns="author"):
+        with self.connect() as admin:
+            query = f"SELECT {columns} FROM {RECORDS} WHERE body IS NOT NULL ORDER BY 1"
+            return admin.execute(query).fetchall()
+
+
+@pytest.fixture
+def bare(server, world):
+    return Team(server, world.folder)
+
+
+@pytest.fixture
+def team(bare):
+    bare.set_up()
+    return bare
+
+
+@pytest.fixture
+def a(team):
+    member = team.member("member_a")
+    member.agent("a1", CALLBACK, report=ZEBRA)
+    return member
+
+
+@pytest.fixture
+def b(team):
+    return team.member("member_b")
+
+
+def sync(*members):
+    return [member.sync() for member in members][-1]
+
+
+def until(condition):
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.02)
+    pytest.fail("It never happened.")
+
+
+def record_of(member, **fields):
+    record = json.loads(member.export().read_bytes().splitlines()[0])
+    record["findings"][0] |= fields
+    return record["findings"][0]["id"], json.dumps(record).encode()
+
+
+def test_the_first_sync_says_what_leaves_and_a_dry_run_lists_it_and_sends_nothing(team, a, b):
+    where = f"127.0.0.1:{team.server.port}/{team.name}"
+    listed = a.run("sync", "--dry-run").stdout
+    assert listed.endswith(f"{CALLBACK}\n    {ZEBRA}\nWould send 1 finding of shop to {where}.\n")
+    assert team.rows() == []
+    first, second = a.run("sync"), a.run("sync")
+    assert first.stderr.startswith(f"First sync of shop with {where}: 1 finding to send.\nWhat")
+    assert first.stdout.endswith(" as member_a.\nSent 1 finding. Received nothing.\n")
+    assert (second.stderr, second.stdout.splitlines()[1]) == ("", "Sent nothing. Received nothing.")
+    assert b.json("sync")["received"]["findings"] == 1
+    assert b.known() == [FROM_A]
+    assert "From teammate member_a (" in b.run("brief", f"Change {CALLBACK}").stdout
+    assert PASSWORD.encode() not in a.stored()
+    b.write(CALLBACK, "changed\n")
+    assert b.recall("zebra")[0]["status"] == "stale"
+
+
+def test_a_no_at_the_terminal_sends_nothing(team, a):
+    controller, terminal = os.openpty()
+    os.write(controller, b"n\n")
+    done = subprocess.run(
+        [*PROGRAM, "sync"], cwd=a.project, env=os.environ | a.env, stdin=terminal, stderr=PIPE
+    )
+    os.close(controller)
+    os.close(terminal)
+    assert (done.returncode, b"Go on?" in done.stderr, team.rows()) == (1, True, [])
+
+
+def test_the_owners_first_sync_sets_the_database_up_and_a_later_one_migrates_it(bare, monkeypatch):
+    owner, member = bare.member("team_owner"), bare.member("member_a")
+    member.agent("a1", CALLBACK, report=ZEBRA)
+    with pytest.raises(ReuseError, match=r"yet to be set up.*sync --set-up"):
+        member.sync()
+    sync(owner, member)
+    later = [*postgres_schema.MIGRATIONS, f"ALTER TABLE {RECORDS} ADD extra integer DEFAULT 7"]
+    with monkeypatch.context() as upgraded:
+        upgraded.setattr(postgres_schema, "MIGRATIONS", later)
+        with pytest.raises(ReuseError, match="yet to be migrated"):
+            member.sync()
+        sync(owner, member)
+    assert (bare.rows("author, extra"), owner.known()) == ([("member_a", 7)], [FROM_A])
+    with pytest.raises(ReuseError, match=r"newer version.*format 2"):
+        member.sync()
+
+
+def test_several_can_set_it_up_at_once(bare):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: bare.set_up(), range(4)))
+    assert bare.rows() == []
+
+
+def test_a_member_cannot_forge_rewrite_or_delete_anothers_record(team, a, b):
+    a.sync()
+    before = team.rows("author, key, body")
+    okapi = ZEBRA.replace("zebra", "okapi")
+    key, forged = record_of(a, text=okapi)
+    with team.connect("member_b") as own:
+        assert own.execute(f"UPDATE {RECORDS} SET body = NULL").rowcount == 0
+        assert own.execute("UPDATE subagent_reuse.format SET version = 9").rowcount == 0
+        for attempt in (
+            f"DELETE FROM {RECORDS}",
+            f"TRUNCATE {RECORDS}",
+            f"ALTER TABLE {RECORDS} DISABLE ROW LEVEL SECURITY",
+            "INSERT INTO subagent_reuse.format VALUES (9)",
+        ):
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                own.execute(attempt)
+        own.execute("SET ROLE team_members")
+        own.execute(f"INSERT INTO {RECORDS} VALUES ('shop', 'member_a', %s, %s)", (key, forged))
+        own.execute(f"UPDATE {RECORDS} SET author = 'member_a'")
+        assert team.rows("author, key, body") == [*before, ("member_b", key, forged)]
+        ci = team.member("ci")
+        sync(a, ci)
+        assert ci.known() == [FROM_A, ("teammate member_b", "current", okapi)]
+        own.execute(f"UPDATE {RECORDS} SET body = NULL")
+    sync(a, ci)
+    assert (ci.known(), a.known()) == ([FROM_A], [("Task of a1", "current", ZEBRA)])
+
+
+def test_a_read_only_role_receives_and_cannot_write(team, a):
+    ci = team.member("ci")
+    ci.call("note", text="From a build.", files=[SESSION])
+    a.sync()
+    assert ci.run("sync").stdout.endswith("This role may only read. Received 1 finding.\n")
+    with team.connect("ci") as own, pytest.raises(psycopg.errors.InsufficientPrivilege):
+        own.execute(ADD, ("f1", b""))
+    assert team.rows() == [("member_a",)]
+
+
+def test_anyones_correction_reaches_everyone_and_can_be_undone(team, a, b):
+    ci = team.member("ci")
+    sync(a, b)
+    wrong = b.recall("zebra")[0]["finding_id"]
+    b.call("note", text="It is an okapi.", replaces=wrong)
+    assert b.sync().sent == Tally(findings=1, retractions=1)
+    sync(a, ci)
+    assert a.known() == ci.known() == [("teammate member_b", "current", "It is an okapi.")]
+    assert team.rows() == [("member_a",), ("member_b",), ("member_b",)]
+    ci.call("retract", finding_id=wrong, undo=True)
+    ci.lose_index()
+    sync(ci, a)
+    assert (len(ci.recall("zebra")), a.recall("zebra")) == (1, [])
+    b.call("retract", finding_id=wrong, undo=True)
+    sync(b, a)
+    assert len(a.recall("zebra")) == 1
+
+
+def test_what_its_author_retracts_is_taken_off_the_server_until_that_is_undone(team, a, b):
+    sync(a, b)
+    own = a.recall("zebra")[0]["finding_id"]
+    a.call("retract", finding_id=own)
+    sync(a, b)
+    assert (b.known(), "zebra" in str(team.rows("body"))) == ([], False)
+    a.call("retract", finding_id=own, undo=True)
+    sync(a, b)
+    assert b.known() == [FROM_A]
+
+
+@pytest.mark.parametrize("index_is_lost", [False, True])
+def test_forget_withdraws_ones_own_and_nobody_elses(team, a, b, index_is_lost):
+    a.call("note", text="A's note.", files=[SESSION])
+    b.call("note", text="B's note.", files=[SESSION])
+    sync(a, b, a)
+    assert "next `sync` withdraws" in a.run("forget", "a1").stdout
+    a.forget("notes")
+    if index_is_lost:
+        a.lose_index()
+    assert a.sync().sent == Tally(withdrawals=2)
+    a.forget()
+    assert a.known() == []
+    sync(a, b)
+    assert team.rows() == [("member_b",)]
+    assert [text for member in (a, b) for *_, text in member.known()] == ["B's note."] * 2
+
+
+def test_one_role_on_two_machines_keeps_both_until_it_leaves(team, a, b):
+    laptop = team.member("member_a", "-laptop")
+    laptop.call("note", text="On the road.", files=[SESSION])
+    sync(a, laptop, a)
+    assert FROM_A in laptop.known()
+    laptop.forget()
+    sync(laptop, a, b)
+    assert b.known() == [FROM_A]
+    assert laptop.run("sync", "--leave").stdout.startswith("Withdrew 1 record.")
+    assert (sync(a, b).received, b.known()) == (Tally(withdrawals=1), [])
+
+
+@pytest.mark.parametrize("fault", ["deleted", "damaged", "renamed"])
+def test_after_a_fault_of_the_index_all_is_fetched_again_and_nothing_withdrawn(team, a, b, fault):
+    b.call("note", text="B's note.", files=[SESSION])
+    sync(a, b)
+    before = b.known()
+    if fault == "deleted":
+        b.lose_index()
+    elif fault == "damaged":
+        with (b.data / "index.db").open("r+b") as file:
+            file.write(b"junk" * 10)
+    else:
+        b.project = b.project.rename(b.folder / "store")
+    assert (b.sync().sent, b.known()) == (Tally(), before)
+    a.forget("a1")
+    sync(a, b)
+    assert b.recall("zebra") == []
+
+
+def test_ones_own_findings_come_back_when_index_and_transcripts_are_both_gone(a):
+    a.sync()
+    a.lose_index()
+    shutil.rmtree(a.storage)
+    assert (a.sync().sent, a.known()) == (Tally(), [FROM_A])
+
+
+def test_a_transaction_that_commits_late_is_not_missed(team, a, b):
+    with team.connect("member_a") as slow, slow.transaction():
+        slow.execute(ADD, record_of(a, id="f" * 12, text=ZEBRA.replace("zebra", "sloth")))
+        sync(a, b, b)
+        assert b.known() == [FROM_A]
+    assert (b.sync().received, len(b.recall("sloth"))) == (Tally(findings=1), 1)
+
+
+def with_many(member, number=1200):
+    """Give a member more sections than fit into two batches."""
+    report = "\n".join(f"## Part {n}\n\n{SESSION}:1 has gnu{n}.\n" for n in range(number))
+    member.agent("many", SESSION, report=report)
+
+
+@contextmanager
+def stuck_half_way(team, member):
+    """Start a sync that has committed one batch, and waits in the second for a row's lock."""
+    key = json.loads(member.export().read_bytes().splitlines()[700])["findings"][0]["id"]
+    holder = team.connect("member_a")
+    holder.execute("BEGIN")
+    holder.execute(ADD, (key, None))
+    env = os.environ | member.env
+    with subprocess.Popen([*PROGRAM, "sync"], cwd=member.project, env=env, stderr=PIPE) as process:
+        try:
+            with team.connect() as admin:
+                until(lambda: admin.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone())
+            yield process
+        finally:
+            holder.close()
+
+
+@pytest.mark.parametrize("victim", ["client", "server"])
+def test_nothing_is_lost_when_a_side_is_killed_half_way(team, a, b, victim):
+    with_many(a)
+    with stuck_half_way(team, a) as process:
+        assert b.sync().received == Tally(findings=500)
+        if victim == "client":
+            process.kill()
+        else:
+            team.server.crash()
+            assert b"Error: Could not sync with 127.0.0.1" in process.communicate()[1]
+            team.server.start()
+    assert sync(a, b).received == Tally(findings=701)
+    assert b.call("findings")["counts"] == {"current": 1201}
+
+
+def test_a_fetch_that_is_cut_off_goes_on_without_gaps_or_doubles(team, a, b, monkeypatch):
+    with_many(a)
+    a.sync()
+    take = Sync._take
+    with monkeypatch.context() as patched:
+        patched.setattr(Sync, "_take", lambda *given: (take(*given), team.server.crash()))
+        with pytest.raises(ReuseError, match="Could not sync"):
+            b.sync()
+    team.server.start()
+    assert b.sync().received == Tally(findings=701)
+    assert b.call("findings")["counts"] == {"current": 1201}
+
+
+def test_a_sync_reads_only_what_is_new(team, a, b, monkeypatch):
+    with_many(a, 50)
+    sync(a, b)
+    rows, runs, take, sections = [], [], Sync._take, Outgoing.sections
+    monkeypatch.setattr(Sync, "_take", lambda s, new: rows.extend(new) or take(s, new))
+    monkeypatch.setattr(Outgoing, "sections", lambda s, r: runs.append(r.id) or sections(s, r))
+    sync(a, b)
+    assert (rows, runs) == ([], [])
+    a.agent("a2", SESSION, report=f"{SESSION}:1 has an okapi.")
+    sync(a, b)
+    assert (len(rows), runs) == (2, ["a2"])  # once as its author's echo
+
+
+def test_a_database_that_was_made_anew_is_filled_again(team, a, b):
+    sync(a, b)
+    with team.connect() as admin:
+        admin.execute("DROP SCHEMA subagent_reuse CASCADE")
+    team.set_up()
+    assert (b.sync().received, b.known()) == (Tally(), [])
+    sync(a, b)
+    assert b.known() == [FROM_A]
+    with team.connect() as admin:
+        admin.execute(f"DELETE FROM {RECORDS}")
+    assert a.sync(again=True).sent == Tally(findings=1)
+
+
+def test_a_database_restored_from_an_older_dump_in_another_cluster_is_caught_up(team, a, b):
+    a.sync()
+    dump = [programs() / "pg_dump", "-Fc", team.server.url("admin", team.name)]
+    saved = subprocess.run(dump, check=True, stdout=PIPE).stdout
+    a.call("note", text="After the dump.", files=[SESSION])
+    sync(a, b)
+    before = b.known()
+    with Postgres() as other:
+        name = other.new_team()
+        restore = [programs() / "pg_restore", "-d", other.url("admin", name)]
+        subprocess.run(restore, check=True, input=saved)
+        a.url, b.url = other.url("member_a", name), other.url("member_b", name)
+        assert (b.sync().received, a.sync().sent) == (Tally(findings=1), Tally(findings=1))
+        assert (b.sync().received, b.known()) == (Tally(findings=1), before)
+
+
+def test_the_owner_can_withdraw_old_records_for_everyone(team, a, b):
+    sync(a, b)
+    page = (ROOT / "docs" / "teams.md").read_text("utf-8")
+    with team.connect("team_owner") as owner:
+        owner.execute(page.split("```sql\n")[2].partition("```")[0].replace("30 days", "0 days"))
+    assert (sync(a, b).received, b.known(), team.rows()) == (Tally(withdrawals=1), [], [])
+
+
+def test_a_bad_record_on_the_server_is_named_and_stops_nobody(team, a, b):
+    with team.connect("member_a") as own:
+        own.execute(ADD, ("f1", b"\xff{"))
+        own.execute(ADD, ("f2", b'{"version": 2}'))
+        own.execute(ADD, ("f3", record_of(a)[1]))
+    a.sync()
+    said = b.run("sync").stdout
+    assert "Refused 3 records:" in said
+    assert "f2 of member_a: it is of version 2" in said
+    assert b.known() == [FROM_A]
+
+
+def test_with_the_server_down_all_local_works_and_sync_says_why(team, a, b):
+    sync(a, b)
+    team.server.crash()
+    assert "Connection refused" in b.run("sync", code=1).stderr
+    b.call("note", text="Offline.", files=[SESSION])
+    assert FROM_A in b.known()
+    assert "Would send 1 finding" in b.run("sync", "--dry-run").stdout
+    team.server.start()
+    assert b.sync().sent == Tally(findings=1)
+
+
+@pytest.mark.parametrize(
+    ("url", "reason"),
+    [
+        ("postgresql://member_a:hunter2@{}", "password authentication failed"),
+        ("postgresql://member_a@{}?password=hunter2", "password authentication failed"),
+        ("postgresql://member_a:x@hunter2@{}", "must look like"),
+        ("postgresql://member_a:1/hunter2@{}", "must look like"),
+        ("postgresql://member_a:hunter2%zz@{}", "must look like"),
+        ("postgresql://member_a:hunter2", "must look like"),
+        ("mysql://member_a:hunter2@{}", "must look like"),
+        ("", "Set SUBAGENT_TEAM_URL"),
+    ],
+)
+def test_a_bad_url_is_explained_without_its_password(team, a, url, reason):
+    a.url = url.format(f"127.0.0.1:{team.server.port}/{team.name}")
+    with pytest.raises(ReuseError, match=reason) as caught:
+        a.sync()
+    assert "hunter2" not in f"{caught.value} {a.stored()}"
+
+
+def test_without_the_extra_sync_says_how_to_get_it(world):
+    start = (
+        "import sys; sys.modules['psycopg'] = None; import subagent_reuse.__main__ as m; m.main()"
+    )
+    env = os.environ | {"SUBAGENT_TEAM_URL": "postgresql://127.0.0.1/x"}
+    done = subprocess.run([sys.executable, "-c", start, "sync"], env=env, capture_output=True)
+    assert (done.returncode, b"its `team` extra" in done.stderr) == (1, True)
+
+
+def test_every_spelling_of_the_origin_names_one_repository(world):
+    def name():
+        return consent.repository(world.config(), Project(str(world.project)))
+
+    world.commit()
+    with pytest.raises(InputError, match="Set SUBAGENT_TEAM_PROJECT"):
+        name()
+    for origin in (
+        "https://example.invalid/Org/Shop.git",
+        "https://x-token:hunter2@example.invalid/org/shop/",
+        "git@example.invalid:org/shop.git",
+        "ssh://git@example.invalid:2222/org/shop",
+    ):
+        world.git("config", "remote.origin.url", origin)
+        assert name() == "example.invalid/org/shop"
+    world.git("config", "remote.origin.url", world.folder / "bare.git")
+    assert name().startswith("folder-")
+
+
+def test_repositories_in_one_database_stay_apart(a, b):
+    b.repository = "other'; --"
+    sync(a, b)
+    assert b.known() == []
+
+
+def serving(member, **changes):
+    env = os.environ | member.env | {"SUBAGENT_SYNC_INTERVAL_MS": "1"} | changes
+    return Server(cwd=member.project, env=env, stderr=PIPE)
+
+
+def test_the_server_syncs_by_itself_once_that_was_asked_for(team, a, b):
+    assert b.json("sync", "--auto")["auto"]
+    b.call("note", text="B's note.", files=[SESSION])
+    with serving(b) as running:
+        running.request("tools/list")
+        until(team.rows)
+        a.sync()
+        until(lambda: running.call("recall", query="zebra")["results"])
+    assert b.sync().auto
+    b.run("sync", "--no-auto")
+    assert not b.sync().auto
+
+
+def test_settings_cannot_redirect_the_background_sync(team, a):
+    other = Team(team.server, team.folder)
+    other.set_up()
+    a.sync(auto=True)
+    a.call("note", text="Private.", files=[SESSION])
+    with serving(a, SUBAGENT_TEAM_URL=team.server.url("member_a", other.name)) as running:
+        running.request("tools/list")
+        assert b"Not syncing: `sync --auto` was for shop at" in running.process.stderr.readline()
+    for change in ({"team_project": "other"}, {}):
+        with pytest.MonkeyPatch.context() as patched:
+            patched.setenv("PGHOSTADDR", "" if change else "127.0.0.1")
+            with pytest.raises(ReuseError, match="Not syncing"):
+                in_background(a, **change)
+    assert (len(team.rows()), other.rows()) == (1, [])
+
+
+def in_background(member, **changes):
+    """Do one round of what the server's thread does."""
+    service = Service(structs.replace(member.config(), **changes))
+    try:
+        service.database.attempt(service.sharing._sync_if_allowed)
+    finally:
+        service.close()
+
+
+def test_settings_cannot_start_the_background_sync(team, a):
+    a.sync()
+    a.call("note", text="Private.", files=[SESSION])
+    in_background(a)
+    assert len(team.rows()) == 1
+    a.sync(auto=True)
+    a.call("note", text="More private.", files=[SESSION])
+    planted = a.data.rename(a.project / "data")
+    in_background(a, data_dir=str(planted))
+    shutil.copytree(planted, a.data)
+    with pytest.raises(ReuseError, match="Not syncing"):
+        in_background(a)
+    assert len(team.rows()) == 2

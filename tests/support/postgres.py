@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -19,7 +20,10 @@ import psycopg
 ROOT = Path(__file__).parents[2]
 PASSWORD = "correct-horse-7"
 
+_TEMPORARY = tempfile.gettempdir()  # A test's own folder is closed to the server's user.
 
+
+@cache  # from before a test empties the PATH
 def programs():
     """Return the folder that holds the server's programs, or None."""
     on_path = shutil.which("initdb")
@@ -40,7 +44,7 @@ class Postgres:
         self._process = None
 
     def __enter__(self):
-        self._folder = Path(tempfile.mkdtemp(prefix="postgres-"))
+        self._folder = Path(tempfile.mkdtemp(prefix="postgres-", dir=_TEMPORARY))
         (self._folder / "password").write_text(PASSWORD)
         self._how = {"cwd": self._folder, "env": {"LC_ALL": "C"}}
         if os.geteuid() == 0:  # which the server refuses

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from ..base import paths
 from ..base.words import terms
+from ..code import migrations
 from ..model.findings import Anchor, Bearing, Link
 from . import claims
 from .claims import Claims
@@ -18,7 +19,6 @@ _MOST_ANCHORS = 150
 _MOST_NAMES = 4
 _MOST_NAMESAKES = 3
 _CONSTANT = re.compile(r"[A-Z][A-Z\d_]{2,}")
-_MIGRATION = re.compile(r"(?:^|/)[Vv]?\d[^/]*+(?:/(?:up|migration)\.sql$|(?<=\.sql)$)")
 _FAMILIES = {"js": "ts", "mj": "ts", "cj": "ts", "h": "c", "hp": "c", "cp": "c", "cc": "c"}
 
 
@@ -41,11 +41,14 @@ class Anchoring:
         extents = [extent for ground in grounds for extent in ground.extents]
         files = list(dict.fromkeys(sheet for ground in grounds for sheet in ground.files))
         narrowed = {extent.sheet for extent in extents}
-        uses = [e for g in grounds for e in g.used if not any(held.holds(e) for held in extents)]
-        # Under a heading that names a function, the other uses in the file are beside the point.
+        if said.whole_file:  # What some lines lack may since stand next to them.
+            extents += [e.sheet.around(e.stretch, e.first) for e in extents if not e.definition]
         placed = {extent.sheet for ground in around for extent in ground.extents}
-        uses = [extent for extent in uses if extent.sheet not in placed]
-        broad = {sheet for sheet in own.broad if sheet not in placed}
+        targets = list(_other_uses(grounds, extents))
+        uses = [
+            t for t in targets if isinstance(t, Extent) and not any(e.holds(t) for e in extents)
+        ]
+        broad = {target for target in targets if isinstance(target, Sheet)}
         if (said.whole_file or said.counted) and not (own.stands_alone or placed):
             broad.update(sheet for sheet in files if sheet not in narrowed)
         if said.file_length:
@@ -59,6 +62,8 @@ class Anchoring:
             is_its_own = sheet in own.files or not narrowed.intersection(files)
             if sheet in broad or (sheet not in narrowed and is_its_own):
                 self._whole(sheet, may_use_hits=sheet not in broad)
+        for sheet in sorted(broad.difference(files), key=lambda sheet: sheet.path):
+            self._chosen[sheet] = "used"
         self._one_step_on()
         self._beyond(own, said)
 
@@ -129,18 +134,23 @@ class Anchoring:
         whole = {target for target in subjects if isinstance(target, Sheet)}
         for extent in todo:
             is_definition = bool(extent.definition and extent.definition.kind != "constant")
-            for found in self._used_by(extent, only_constants=not is_definition):
+            key = (extent, extent.sheet in whole)
+            if key not in self._seen.used_by:
+                used = self._used_by(extent, only_constants=not is_definition, is_file=key[1])
+                self._seen.used_by[key] = list(used)
+            for found in self._seen.used_by[key]:
                 if found not in self._chosen and found.sheet not in whole:
                     self._chosen[found] = "used"
                     todo += [found] * (_kind(found) == "constant")
             if len(self._chosen) > _MOST_ANCHORS:
                 return
 
-    def _used_by(self, extent: Extent, *, only_constants: bool) -> Iterator[Extent]:
+    def _used_by(self, extent: Extent, *, only_constants: bool, is_file: bool) -> Iterator[Extent]:
         sheet = extent.sheet
-        is_file = extent.sheet in self._chosen and only_constants
         for word in sheet.constants(extent) if is_file else sheet.words(extent):
             name = sheet.aliases.get(word, word)
+            if not (self._seen.may_define(name) or name != word):
+                continue
             own = None if is_file else sheet.definitions.get(word)
             found = own or self._elsewhere(name, sheet)
             for other in found if len(found) <= _MOST_NAMESAKES else ():
@@ -162,9 +172,7 @@ class Anchoring:
             for t in subjects
             if isinstance(t, Extent) and t.definition
         }
-        for name, path in list(defined.items())[:_MOST_NAMES]:
-            if _MIGRATION.search(path):
-                self._others.append(claims.definition_anchor(name, path, sheets))
+        self._no_later_migration(own, subjects)
         names = list(
             dict.fromkeys(n.word for n in own.names if not n.is_qualifier and len(n.word) > 2)
         )
@@ -180,6 +188,31 @@ class Anchoring:
                 known = [claims.name_anchor(name, sheets, path) for name in names[:_MOST_NAMES]]
                 is_named = known and (own.names or not own.files)
                 self._others += known if is_named else [Anchor("last", path, bearing="used")]
+
+    def _no_later_migration(self, own: Ground, subjects: list[Extent | Sheet]) -> None:
+        """A function is replaced whole. A table is only added to, which spares most findings."""
+        found = [
+            (target.definition.name, target.sheet.path)
+            for target in subjects
+            if isinstance(target, Extent) and target.definition
+            if _kind(target) == "function"
+            or (_kind(target) == "type" and target in own.extents[:1])
+            if migrations.is_migration(target.sheet.path)
+        ]
+        known = self._seen.conditions
+        for key in found[:_MOST_NAMES]:
+            if key not in known:
+                known[key] = claims.definition_anchor(*key, self._seen.sheets.values())
+            self._others.append(known[key])
+
+
+def _other_uses(grounds: list[Ground], extents: list[Extent]) -> Iterator[Extent | Sheet]:
+    """Under a heading that names a function, uses of its words elsewhere are beside the point."""
+    for ground in grounds:
+        above = [extent for extent in extents if extent not in ground.extents]
+        for words, targets in ground.uses.items():
+            if not any(words in extent.text for extent in above):
+                yield from targets
 
 
 def _sheet_of(target: Extent | Sheet) -> Sheet:

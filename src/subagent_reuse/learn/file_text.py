@@ -24,6 +24,11 @@ class Piece(Struct):
         return float("inf") if self.count is None else self.start + self.count
 
     @property
+    def first_line(self) -> int:
+        """Return the number of the first line that is left after trimming."""
+        return self.start + (hashing.leading_blanks(self.lines) if self.trimmed else 0)
+
+    @property
     def span(self) -> Span:
         return Span(self.start, self.count, self.trimmed)
 
@@ -55,7 +60,7 @@ class FileText:
 
     def sheet(self) -> Sheet:
         stretches = [
-            Stretch(piece.start, lines, to_end=piece.count is None, trimmed=piece.trimmed)
+            Stretch(piece.first_line, lines, to_end=piece.count is None, trimmed=piece.trimmed)
             for piece, lines in zip(self._pieces, self._parts(), strict=True)
         ]
         runs: list[tuple[int, list[str]]] = []
@@ -150,7 +155,8 @@ class FileText:
     def _agrees(old: Piece, new: Piece) -> bool:
         """Tell whether shell output only repeats what was already seen exactly."""
         inner = Span(new.start - old.start + 1, new.count, trimmed=True)
-        return not old.trimmed and old.covers(new) and hashing.cut(old.lines, inner) == new.lines
+        shown = hashing.trim(new.lines)
+        return not old.trimmed and old.covers(new) and hashing.cut(old.lines, inner) == shown
 
 
 def _spliced(old: Piece, new: Piece) -> Piece:

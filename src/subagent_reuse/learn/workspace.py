@@ -96,7 +96,7 @@ class Workspace:
         lines = action.lines
         file = self._open(action.path, action, moment, sum(map(len, lines or ())))
         if file and lines is not None:
-            piece = Piece(action.start, None if action.to_end else len(lines), lines)
+            piece = Piece(action.start, None if action.to_end else len(lines), lines, action.trimmed)
             self._see(file, piece, action, moment)
         elif self._trace is not None and lines:  # It is never indexed, but it was paid for.
             path = paths.canonical(action.path, action.cwd, windows=self._project.windows)
@@ -158,7 +158,7 @@ class Workspace:
                 if file is None or output is None:
                     continue
                 shown = _SHELL_NUMBER.sub("", output) if effect.numbered else output
-                lines = hashing.trim(hashing.lines_of(shown))
+                lines = hashing.lines_of(shown.rstrip())
                 count = None if effect.end is None else effect.end - effect.start + 1
                 if effect.exact:
                     self._see(file, Piece(effect.start, count, lines, True), action, moment)

@@ -96,6 +96,7 @@ class Saw(Action):
     start: int = 1
     lines: list[str] | None = None
     to_end: bool = False
+    trimmed: bool = False  # it was not shown what white space the file ends with
 
 
 class Wrote(Action):

@@ -45,6 +45,7 @@ class Briefing(Struct):
     files: list[str]  # that it points to
     findings: int
     outlines: int
+    gists: list[str] = []  # of the findings that it tells
 
     @property
     def summary(self) -> str:
@@ -110,6 +111,7 @@ def _compose(
         [path for path in pointed if files.spelling(path) in said],
         len(parts),
         len(drawn),
+        [part.finding.gist for part in parts],
     )
 
 

@@ -1,7 +1,7 @@
 """Choose what a task is told: a section for each of its questions, and its likely files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
@@ -36,8 +36,13 @@ class Selection(Struct):
     files: dict[str, float]
 
 
-def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Selection:
-    """`asker` is the agent that is delegating the task, whose own words are no prior work."""
+def select(
+    library: Library, task: str, wanted: Targets, asker: str = "", told: Collection[str] = ()
+) -> Selection:
+    """`asker` is the agent that is delegating the task, whose own words are no prior work.
+
+    `told` holds the gists of findings that the reader has already.
+    """
     whole = Ranking(library, task)
     asked = [Ranking(library, question) for question in questions(task)]
     ranked = [(ranking, ranking.sections()) for ranking in asked if ranking.query.concepts]
@@ -48,7 +53,7 @@ def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Sel
         path: score for path, score in scores.items() if score >= least or path in wanted.files
     }
     files = dict(list(files.items())[: max(int(S["files"]), len(wanted.files))])
-    chooser = _Chooser(library, files, asker)
+    chooser = _Chooser(library, files, asker, told)
     for ranking, candidates in ranked:
         chooser.answer(ranking, candidates)
     for path in wanted.files[:8]:
@@ -57,11 +62,14 @@ def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Sel
 
 
 class _Chooser:
-    def __init__(self, library: Library, files: dict[str, float], asker: str) -> None:
+    def __init__(
+        self, library: Library, files: dict[str, float], asker: str, told: Collection[str]
+    ) -> None:
         self.chosen: list[tuple[float, Judged]] = []
         self._library = library
         self._files = files
         self._asker = asker
+        self._told = told
         self._gists: set[str] = set()
 
     def answer(self, ranking: Ranking, candidates: list[Ranked]) -> None:
@@ -94,6 +102,7 @@ class _Chooser:
                 return
             section = self._library.judged(key)
             parts = [part for part in section.parts if not _is_chatter(part)]
+            parts = [part for part in parts if part.finding.gist not in self._told]
             current = [part for part in parts if _is_current_here(part)]
             new = [part for part in current if part.finding.gist not in self._gists]
             if section.run.added.done or not any(map(_says_something, new)):

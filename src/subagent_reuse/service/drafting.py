@@ -1,7 +1,7 @@
 """Draft the briefing for a task."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from ..base import limits, paths, prior_work, prose
 from ..base.text import printable
@@ -37,7 +37,9 @@ def refusal(call: HookCall) -> str:
     return next((reason for applies, reason in checks if applies), "")
 
 
-def drafts(scope: Scope, call: HookCall, may_read: MayRead) -> Iterator[Briefing | str]:
+def drafts(
+    scope: Scope, call: HookCall, may_read: MayRead, told: Collection[str] = ()
+) -> Iterator[Briefing | str]:
     """Yield a briefing or the reason for none: first without outlines, which take time."""
     prompt = printable(call.text[: limits.TEXT_ARGUMENT_CHARS])
     scope.follow(prose.paths_in(prompt)[: limits.LIST_ITEMS])
@@ -45,7 +47,7 @@ def drafts(scope: Scope, call: HookCall, may_read: MayRead) -> Iterator[Briefing
     with scope.store.transaction(write=False):
         wanted = targets.written_in(prompt, scope.project, scope.disk)
         task = f"{call.description}\n\n" * bool(call.description) + scope.without_root(prompt)
-        selection = select(scope.library, task, wanted, call.caller.agent_id)
+        selection = select(scope.library, task, wanted, call.caller.agent_id, told)
 
     def draft(outlines: list[Outline]) -> Briefing | str:
         found = briefing.for_spawn(

@@ -35,9 +35,12 @@ def test_each_layer_imports_only_those_above_it():
 
 
 def test_sql_stays_in_the_store():
-    assert {own[0] for own, name in imports() if name == "sqlite3"} == {"store", "install"}
+    theirs = ("clients", "opencode", "database")  # It queries that client's own database.
+    users = {own for own, name in imports() if name == "sqlite3"}
+    assert {own[0] for own in users - {theirs}} == {"store", "install"}
     executing = [p for p in ROOT.rglob("*.py") if ".execute(" in p.read_text("utf-8")]
-    assert {path.relative_to(ROOT).parts[0] for path in executing} == {"store"}
+    modules = {path.relative_to(ROOT).with_suffix("").parts for path in executing}
+    assert {own[0] for own in modules - {theirs}} == {"store"}
 
 
 def test_only_installing_and_the_demo_know_a_client_by_name():

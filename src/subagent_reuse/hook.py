@@ -30,13 +30,17 @@ def run() -> None:
 
 
 def answer(
-    data: bytes, env: Mapping[str, str], offer: Callable[[bytes], object], deadline: float
+    data: bytes,
+    env: Mapping[str, str],
+    offer: Callable[[bytes], object],
+    deadline: float,
+    client: str = "",
 ) -> None:
     """Offer the output for a hook's input, if there is any, and perhaps later a better one."""
     from .base import config
     from .clients.registry import hook_for
 
-    if hook := hook_for(data, env):
+    if hook := hook_for(data, env, client):
         from .service.facade import Service
 
         settings = config.load(env, cwd=hook.call.caller.cwd or None)
@@ -48,7 +52,9 @@ def _work(offer: Callable[[bytes], object], started: float) -> None:
 
     gc.disable()  # It ends too soon for a collection to pay.
     try:
-        answer(sys.stdin.buffer.read(), os.environ, offer, started + _DEADLINE * _SEARCH_SHARE)
+        client = sys.argv[3] if sys.argv[2:3] == ["--client"] else ""
+        deadline = started + _DEADLINE * _SEARCH_SHARE
+        answer(sys.stdin.buffer.read(), os.environ, offer, deadline, client)
     except Exception as error:  # noqa: BLE001 - The spawn must go ahead.
         print(f"subagent-reuse: no briefing: {error!a}", file=sys.stderr, flush=True)
 

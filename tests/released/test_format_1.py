@@ -30,7 +30,9 @@ main()
 
 
 def assert_whole(world, released):
-    assert world.json("agents", "--all") == released["agents"]
+    listed = world.json("agents", "--all")
+    assert {agent.pop("client") for agent in listed["agents"]} <= {"claude", ""}  # added since
+    assert listed == released["agents"]
     for agent_id in ("manual", "kept"):
         assert world.context(agent_id) == released[agent_id]
     for field in ("summary", "learnings"):  # from a file that is left, and from a deleted one

@@ -11,6 +11,14 @@ from .paths import is_windows
 
 BRIEF_CHARS = 6_000
 _MOST_BRIEF_CHARS = 9_500  # The client saves more than 10,000 to a file, and shows only a preview.
+# What a server reads, for a client that passes on only the variables that are named to it.
+VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_PROJECTS_DIR",
+    "SUBAGENT_DATA_DIR",
+    "SUBAGENT_LEARN_MAIN",
+    "SUBAGENT_SCAN_INTERVAL_MS",
+)
 
 
 class Prices(Struct, frozen=True):

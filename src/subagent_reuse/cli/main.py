@@ -22,6 +22,13 @@ _SCOPES = click.Choice(["user", "project", "local"])
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _all_projects = click.option("--all-projects", is_flag=True, help="Cover every project.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Only say what would change.")
+_client = click.option(
+    "--client",
+    type=click.Choice(["claude", "opencode", "codex"]),
+    default="claude",
+    show_default=True,
+    help="Which coding agent.",
+)
 
 
 def _files(about: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -49,40 +56,67 @@ def cli() -> None:
     """
 
 
-@cli.command(epilog=_examples("setup --dry-run", "setup --scope local --no-hooks"))
+@cli.command(
+    epilog=_examples("setup --dry-run", "setup --scope local --no-hooks", "setup --client codex")
+)
+@_client
 @click.option("--scope", type=_SCOPES, default="user", show_default=True, help="Where it applies.")
 @click.option("--no-hooks", is_flag=True, help="Leave out the hook, and so all briefings.")
+@click.option("--brief-prompts", is_flag=True, help="Also brief the main conversation's prompts.")
 @_dry_run
-def setup(scope: str, no_hooks: bool, dry_run: bool) -> None:
+def setup(client: str, scope: str, no_hooks: bool, brief_prompts: bool, dry_run: bool) -> None:
     """Register the server, allow its tools and install the hook."""
-    from ..install import setup
+    from ..install import others, setup
     from . import installing
 
-    changes = setup.setup(config.load(), scope, hooks=not no_hooks, dry_run=dry_run)
-    installing.setup(changes, scope, dry_run=dry_run)
+    _check_scope(client, scope)
+    if no_hooks and brief_prompts:
+        raise click.UsageError("--brief-prompts needs the hook, which --no-hooks leaves out.")
+    settings, wanted = config.load(), {"hooks": not no_hooks, "prompts": brief_prompts}
+    if client in others.OTHERS:
+        outcome = others.setup(settings, client, dry_run=dry_run, **wanted)
+    else:
+        outcome = setup.setup(settings, scope, dry_run=dry_run, **wanted)
+        outcome.notes += others.not_set_up(settings)
+    installing.setup(outcome, scope, client, dry_run=dry_run)
 
 
-@cli.command(epilog=_examples("uninstall", "uninstall --scope local"))
+@cli.command(epilog=_examples("uninstall", "uninstall --scope local", "uninstall --client codex"))
+@_client
 @click.option("--scope", type=_SCOPES, help="Only this scope. Default: all three.")
 @_dry_run
-def uninstall(scope: str | None, dry_run: bool) -> None:
+def uninstall(client: str, scope: str | None, dry_run: bool) -> None:
     """Remove exactly what setup added. The index stays."""
-    from ..install import client, setup
+    from ..install import others, setup
+    from ..install.client import SCOPES
     from . import installing
 
+    _check_scope(client, scope)
     settings = config.load()
-    changes = setup.uninstall(settings, [scope] if scope else client.SCOPES, dry_run=dry_run)
+    if client in others.OTHERS:
+        changes = others.uninstall(settings, client, dry_run=dry_run)
+    else:
+        changes = setup.uninstall(settings, [scope] if scope else SCOPES, dry_run=dry_run)
     installing.uninstall(changes, settings.data_dir, dry_run=dry_run)
+    installing.notes(others.still_set_up(settings, but=client))
 
 
-@cli.command(epilog=_examples("doctor"))
+def _check_scope(client: str, scope: str | None) -> None:
+    if client != "claude" and scope not in (None, "user"):
+        raise click.UsageError(f"--client {client} has only the user scope.")
+
+
+@cli.command(epilog=_examples("doctor", "doctor --client opencode"))
+@_client
 @_json
-def doctor(as_json: bool) -> None:
+def doctor(client: str, as_json: bool) -> None:
     """Check every part, and name the remedy for each fault."""
+    from ..install import others
     from ..install.doctor import examine
     from . import installing
 
-    checks = examine(config.load())
+    settings = config.load()
+    checks = others.examine(settings, client) if client in others.OTHERS else examine(settings)
     is_well = all(check.status != "problem" for check in checks)
     if as_json:
         output.as_json({"ok": is_well, "checks": checks})

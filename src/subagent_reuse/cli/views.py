@@ -31,7 +31,8 @@ def _briefings(found: Json) -> None:
         say("The hook has seen no spawn in this project yet.")
     for entry in entries:
         when = duration(time.time() - entry["at"])
-        say((entry["description"], "bold"), (f"  {when} ago, {_outcome(entry)}", "dim"))
+        where = f" in {entry['client']}" * bool(entry["client"])
+        say((entry["description"], "bold"), (f"  {when} ago{where}, {_outcome(entry)}", "dim"))
         if "text" in entry:
             say(entry["text"], "\n", indent=2)
     if older := found["total"] + found["unbriefed_total"] - len(entries):
@@ -82,11 +83,12 @@ def _findings(found: Json) -> None:
 
 def _agents(found: Json) -> None:
     if not found["total"]:
-        say("No agents in this project yet. They appear once Claude Code has run a subagent here.")
+        say("No agents in this project yet. They appear once a subagent has run here.")
         return
     rows: list[list[Part]] = [
         [
             (agent["agent_id"], "cyan"),
+            agent["client"],
             agent["agent_type"],
             str(agent["file_count"]),
             _ago(agent["last_active"]),
@@ -94,7 +96,8 @@ def _agents(found: Json) -> None:
         ]
         for agent in found["agents"]
     ]
-    table(["agent", "type", "files", "last active", "description"], rows, numbers=["files"])
+    titles = ["agent", "client", "type", "files", "last active", "description"]
+    table(titles, rows, numbers=["files"])
     if len(rows) < found["total"]:
         say((f"{len(rows)} of {found['total']} agents; use --limit or --offset for more.", "dim"))
 
@@ -199,7 +202,7 @@ def _recall(found: Json) -> None:
 def _results(results: list[Json]) -> None:
     for at, hit in enumerate(results):
         source = (
-            f"{hit['agent_id'][:8]} ({one_line(hit['source'], 30)})"
+            f"{_short(hit['agent_id'])} ({one_line(hit['source'], 30)})"
             if hit["agent_id"] not in ("main", "notes")
             else hit["source"]
         )
@@ -211,6 +214,11 @@ def _results(results: list[Json]) -> None:
             own = (file for file in hit["files"] if file["status"] == state)
             paths = [f"{file['path']}:{file['lines']}".rstrip(":") for file in own]
             say(status(state), (f": {listing(paths, 4)}", "dim"), indent=2)
+
+
+def _short(agent_id: str) -> str:
+    """Ids of several parts begin with a time, so their first characters tell no agents apart."""
+    return agent_id[:8] if agent_id.isalnum() else agent_id
 
 
 def _ago(timestamp: str) -> str:

@@ -10,12 +10,16 @@ from ..learn.trace import Trace
 from ..model.runs import Caller, Cursor, Knowledge, Run, Spawn, Version
 
 
+class UnknownFormatError(Exception):
+    """A transcript is of a version that its reader does not know. The text names that version."""
+
+
 class Transcript(Struct, frozen=True):
     """One stored conversation, or a part of one."""
 
     client: str
     path: str
-    folder: str  # where the client keeps it
+    folder: str  # where the client keeps it, or for some clients where it was started
     session: str  # empty if only its content can tell
     agent_id: str  # empty for a main conversation
     size: int
@@ -70,6 +74,9 @@ class Client(Protocol):
     def all_transcripts(self) -> Iterator[list[Transcript]]:
         """Yield every transcript, in groups that mostly belong to one project."""
 
+    def faults(self) -> list[str]:
+        """Return which of its storage cannot even be listed, and why."""
+
     def home_of(self, transcript: Transcript) -> str:
         """Return the folder that its session was started in, or "" if nothing says."""
 
@@ -100,7 +107,7 @@ class Asker(Struct, frozen=True):
 class HookCall(Struct):
     """What a client's hook was called for."""
 
-    kind: Literal["spawn", "resume", "start"]
+    kind: Literal["spawn", "resume", "start", "prompt"]
     caller: Caller
     call_id: str = ""
     text: str = ""  # the task, or the message to a resumed agent
@@ -109,6 +116,7 @@ class HookCall(Struct):
     agent_id: str = ""  # that is being resumed or has started
     is_fork: bool = False
     isolated: bool = False  # it will work in a checkout of its own
+    is_typed: bool = False  # `text` is what the person typed, which is never stored
 
 
 class Hook(Protocol):
@@ -121,6 +129,9 @@ class Hook(Protocol):
 
     def may_read(self) -> Callable[[str], bool] | None:
         """Return the user's rules on which files may be read, or None if they are not known."""
+
+    def compacted_at(self) -> float:
+        """Return when the main conversation was last compacted, or 0."""
 
     def reply(self, addition: str, notice: str) -> bytes:
         """Return the hook's output: `addition` is for the agent, and `notice` for the user."""

@@ -18,7 +18,7 @@ from ..clients.claude.versions import parse_version
 from ..service.facade import Service
 from ..service.tools import SERVER_NAME, TOOLS
 from . import client, program, sqlite_notes, start_plugin
-from .settings import Settings
+from .settings import PROMPT_SUBMIT, Settings
 from .trial import Command, TrialError, variables
 
 _SETUP = "Run `subagent-reuse setup`."
@@ -32,19 +32,25 @@ class Check(Struct):
     part: str = ""
 
 
+Parts = dict[str, Callable[[Config], Iterator[Check]]]
+
+
 def examine(config: Config) -> list[Check]:
-    parts: dict[str, Callable[[Config], Iterator[Check]]] = {
+    parts: Parts = {
         "client": _client,
         "registration": _registration,
         "permissions": _permissions,
         "hook": _hook,
         "briefings": _briefings,
         "storage": _storage,
-        "index": _index,
-        "sqlite": _sqlite,
     }
+    return examine_parts(config, parts)
+
+
+def examine_parts(config: Config, parts: Parts) -> list[Check]:
+    """Check one client's parts, and then those that all share."""
     checks = []
-    for part, examine_part in parts.items():
+    for part, examine_part in (parts | {"index": _index, "sqlite": _sqlite}).items():
         try:
             found = list(examine_part(config))
         except ReuseError as error:
@@ -75,6 +81,8 @@ def _briefings(config: Config) -> Iterator[Check]:
     else:
         remedy = _SETUP if start_plugin.has_event(version) else "Run `claude update`."
         yield Check("warning", f"None arrive: {obstacle}, and no SubagentStart hook runs.", remedy)
+    if any(settings.hooks(PROMPT_SUBMIT) for settings in _readable_settings(config)):
+        yield Check("ok", "Prompts in the main conversation are briefed too.")
     if config.outlines and read_rules.may_read(scopes) is None:
         detail = f"No outlines: the Read rules in {scopes.unreadable[0]} cannot be read."
         yield Check("warning", detail, "Fix that file.")
@@ -98,16 +106,20 @@ def _server(config: Config, scope: str, command: Command, remedy: str) -> Check:
     is_trusted = scope != "project" and not command.is_in_project
     if not is_trusted and command.words == (own := program.command(config.data_dir)):
         command, is_trusted = Command(own, _environment(config), command.folder), True
+    return try_server(command, f"{scope} scope", shown, remedy, is_trusted=is_trusted)
+
+
+def try_server(command: Command, where: str, shown: str, remedy: str, *, is_trusted: bool) -> Check:
     try:
         if not is_trusted:
             command.find()
-            return Check("ok", f"{scope} scope: {shown} (the project's, so it was not started)")
+            return Check("ok", f"{where}: {shown} (the project's, so it was not started)")
         tools = command.tools()
     except TrialError as error:
         return Check("problem", f"The command {shown} does not run: {error}", remedy)
     if missing := [tool for tool in TOOLS if tool not in tools]:
         return Check("problem", f"The command {shown} lacks {listing(missing, 7)}.", remedy)
-    return Check("ok", f"{scope} scope: {shown} serves {count(len(tools), 'tool')}")
+    return Check("ok", f"{where}: {shown} serves {count(len(tools), 'tool')}")
 
 
 def _isolation(config: Config, command: Command, what: str, remedy: str) -> Iterator[Check]:
@@ -201,7 +213,8 @@ def _index(config: Config) -> Iterator[Check]:
         yield Check(
             "warning",
             detail,
-            "Fix their permissions. A fault in the parser is a bug: please report it.",
+            "Fix their permissions. An unknown version may be known to a newer subagent-reuse. "
+            "A fault in the parser is a bug: please report it.",
         )
     for name in glob.glob("index.damaged-*.db", root_dir=config.data_dir):
         detail = f"A damaged index was set aside as {os.path.join(config.data_dir, name)}."

@@ -14,7 +14,7 @@ _BETWEEN = re.compile(r"[ \t\r\n,:]*")
 _end_of = json.JSONDecoder().raw_decode
 
 
-class _Member(NamedTuple):
+class Member(NamedTuple):
     key: str | int
     start: int
     value_start: int
@@ -23,22 +23,22 @@ class _Member(NamedTuple):
 
 def add(text: str, path: Path, value: object, key: str | None = None) -> str:
     """Append a value to the array at `path`, or with `key` to the object there."""
-    opening = _locate(text, path)
-    members, closing = _members(text, opening)
-    found = re.search(r"\n([ \t]+)\S", text)
-    unit = found[1] if found else "  "
-    newline = "\r\n" if "\r\n" in text else "\n"
-    margin = newline + unit * (len(path) + 1)
-    item = ("" if key is None else f"{json.dumps(key)}: ") + json.dumps(value, indent=unit)
-    item = margin + item.replace("\n", margin)
+    opening = locate(text, path)
+    members, closing = members_of(text, opening)
+    item = written(text, len(path) + 1, value, key)
     if members:
         return f"{text[: members[-1].end]},{item}{text[members[-1].end :]}"
-    return text[: opening + 1] + item + newline + unit * len(path) + text[closing:]
+    return text[: opening + 1] + item + margin(text, len(path)) + text[closing:]
+
+
+def replace(text: str, path: Path, value: object) -> str:
+    start = locate(text, path)
+    return text[:start] + written(text, len(path), value).lstrip() + text[_end_of(text, start)[1] :]
 
 
 def remove(text: str, path: Path) -> str:
-    opening = _locate(text, path[:-1])
-    members, closing = _members(text, opening)
+    opening = locate(text, path[:-1])
+    members, closing = members_of(text, opening)
     at = max(at for at, member in enumerate(members) if member.key == path[-1])
     if len(members) == 1:
         return text[: opening + 1] + text[closing:]
@@ -47,16 +47,32 @@ def remove(text: str, path: Path) -> str:
     return text[: members[at - 1].end] + text[members[at].end :]
 
 
-def _locate(text: str, path: Path) -> int:
+def written(text: str, depth: int, value: object, key: str | None = None) -> str:
+    """Return a member on a new line, laid out like the rest of the text."""
+    name = "" if key is None else f"{json.dumps(key)}: "
+    item = name + json.dumps(value, indent=_unit(text))
+    return f"\n{item}".replace("\n", margin(text, depth))
+
+
+def margin(text: str, depth: int) -> str:
+    return ("\r\n" if "\r\n" in text else "\n") + _unit(text) * depth
+
+
+def _unit(text: str) -> str:
+    found = re.search(r"\n([ \t]+)\S", text)
+    return found[1] if found else "  "
+
+
+def locate(text: str, path: Path) -> int:
     at = _skip(text, 0)
     for key in path:  # Of two equal keys the last counts, as it does for the client.
-        at = [member for member in _members(text, at)[0] if member.key == key][-1].value_start
+        at = [member for member in members_of(text, at)[0] if member.key == key][-1].value_start
     return at
 
 
-def _members(text: str, opening: int) -> tuple[list[_Member], int]:
+def members_of(text: str, opening: int) -> tuple[list[Member], int]:
     """Return the members of the object or array at `opening`, and where it closes."""
-    members: list[_Member] = []
+    members: list[Member] = []
     at = _skip(text, opening + 1)
     while text[at] not in "]}":
         key, start = len(members), at
@@ -64,7 +80,7 @@ def _members(text: str, opening: int) -> tuple[list[_Member], int]:
             key, at = _end_of(text, at)
             at = _skip(text, at)
         end = _end_of(text, at)[1]
-        members.append(_Member(key, start, at, end))
+        members.append(Member(key, start, at, end))
         at = _skip(text, end)
     return members, at
 

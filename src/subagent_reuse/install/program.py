@@ -1,4 +1,4 @@
-"""The command that Claude Code is told to run, which must outlive any package cache."""
+"""The command that a client is told to run, which must outlive any package cache."""
 
 import importlib.util
 import os
@@ -59,7 +59,7 @@ def server_entry(words: list[str]) -> Json:
     return {"type": "stdio", "command": words[0], "args": words[1:], "alwaysLoad": True}
 
 
-def hook_command(words: list[str]) -> str:
+def hook_command(words: list[str], *arguments: str) -> str:
     if os.name == "nt":
-        return shells.windows([*(word.replace("\\", "/") for word in words), "hook"])
-    return shells.posix([*words, "hook"])
+        return shells.windows([*(word.replace("\\", "/") for word in words), "hook", *arguments])
+    return shells.posix([*words, "hook", *arguments])

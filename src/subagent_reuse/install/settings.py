@@ -3,23 +3,22 @@
 import json
 import os
 import re
-import stat
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
-from ..base import private_files
 from ..base.errors import ReuseError
 from ..service.tools import SERVER_NAME, TOOLS, Json
 from . import json_text
+from .text_file import TextFile
 
 RULES = [f"mcp__{SERVER_NAME}__{tool}" for tool in TOOLS]
 ALLOW = ("permissions", "allow")
 PRE_TOOL_USE = ("hooks", "PreToolUse")
+PROMPT_SUBMIT = ("hooks", "UserPromptSubmit")
 CONTAINERS = {ALLOW: list, ALLOW[:1]: dict, PRE_TOOL_USE: list, PRE_TOOL_USE[:1]: dict}
 PLUGINS = "enabledPlugins"
 
 _EMPTY: list[Json] = [{}, {"mcpServers": {}}, {"version": 2, "plugins": {}}]
-_BOM = "\ufeff"
 _OUR_HOOK = re.compile(r"""subagent[-_]reuse(?:\.exe)?['"]? hook\b""")
 
 
@@ -32,17 +31,11 @@ def hook_entry(command: str) -> Json:
     return {"matcher": "Agent|Task|SendMessage", "hooks": [hook(command)]}
 
 
-class JsonFile:
+class JsonFile(TextFile):
     """A file that holds one JSON object. A missing or blank one counts as empty."""
 
     def __init__(self, path: str) -> None:
-        self.path = path
-        self.original = self._read()
-        self.text = (self.original or "").removeprefix(_BOM)
-        self.blank_text: str | None = None  # of a file that exists, but holds nothing
-        if not self.text.strip():
-            self.blank_text = None if self.original is None else self.text
-            self.text = "{}\n"
+        super().__init__(path, "{}\n")
         try:
             value = json.loads(self.text, parse_constant=lambda name: self.refuse(f"holds {name}"))
         except (ValueError, RecursionError) as error:
@@ -56,42 +49,9 @@ class JsonFile:
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
-    def refuse(self, problem: str) -> NoReturn:
-        raise ReuseError(f"{self.path} {problem}. It was left untouched: fix it and try again.")
-
-    def check_writable(self) -> None:
-        if not is_writable(self.path):
-            self.refuse("is read-only")
-
-    def save(self) -> None:
-        """Replace the file in one step, keeping its link, mode and BOM."""
-        if self._read() != self.original:
-            self.refuse("was changed by another program meanwhile")
-        target = os.path.realpath(self.path)
-        bom = _BOM * (self.original or "").startswith(_BOM)
-        try:
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            mode = 0o600 if self.original is None else stat.S_IMODE(os.stat(target).st_mode)
-            private_files.replace(target, (bom + self.text).encode(), mode)
-        except OSError as error:
-            self.refuse(f"cannot be written ({error.strerror})")
-
-    def _read(self) -> str | None:
-        if os.path.exists(self.path) and not os.path.isfile(self.path):
-            self.refuse("is not a regular file")
-        try:
-            with open(self.path, encoding="utf-8", newline="") as file:
-                return file.read()
-        except FileNotFoundError:
-            return None
-        except UnicodeDecodeError:
-            self.refuse("is not UTF-8 text")
-        except OSError as error:
-            self.refuse(f"cannot be read ({error.strerror})")
-
 
 class Settings(JsonFile):
-    """Changes are made to `text`, and reach the file with `save`."""
+    """Codex's hooks.json has the same shape."""
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
@@ -104,11 +64,12 @@ class Settings(JsonFile):
     def rules(self) -> list[str]:
         return [rule for rule in RULES if rule in (self.get(*ALLOW) or [])]
 
-    def hooks(self) -> list[tuple[int, int, Json]]:
+    def hooks(self, event: tuple[str, str] = PRE_TOOL_USE) -> list[tuple[int, int, Json]]:
         """Return our hooks, each with its group's place and its place in the group."""
+        groups = self.get(*event)
         return [
             (group_at, at, hook)
-            for group_at, group in enumerate(self.get(*PRE_TOOL_USE) or [])
+            for group_at, group in enumerate(groups if isinstance(groups, list) else [])
             if isinstance(group, dict) and isinstance(group.get("hooks"), list)
             for at, hook in enumerate(group["hooks"])
             if isinstance(hook, dict) and _OUR_HOOK.search(str(hook.get("command")))
@@ -125,11 +86,35 @@ class Settings(JsonFile):
         while rule in (allowed := self.get(*ALLOW) or []):
             self.text = json_text.remove(self.text, [*ALLOW, allowed.index(rule)])
 
-    def remove_hooks(self) -> None:
-        for group_at, at, _ in reversed(self.hooks()):
-            is_alone = len(self.get(*PRE_TOOL_USE)[group_at]["hooks"]) == 1
+    def remove_hooks(self, event: tuple[str, str] = PRE_TOOL_USE) -> None:
+        for group_at, at, _ in reversed(self.hooks(event)):
+            is_alone = len(self.get(*event)[group_at]["hooks"]) == 1
             inside: json_text.Path = () if is_alone else ("hooks", at)
-            self.text = json_text.remove(self.text, [*PRE_TOOL_USE, group_at, *inside])
+            self.text = json_text.remove(self.text, [*event, group_at, *inside])
+
+    def set_hook(self, event: tuple[str, str], command: str | None, keep: list[str]) -> bool:
+        """Give an event this one hook of ours, or none. Return whether that is a change.
+
+        `keep` names the lists that stay when they are empty, and is brought up to date.
+        """
+        present, name = self.hooks(event), ".".join(event)
+        if [found for *_, found in present] == ([hook(command)] if command else []):
+            return False
+        holder = self.get(event[0]) or {}
+        if not isinstance(holder.get(event[1], []), list):
+            self.refuse(f"has a `{name}` that is not a list")
+        if not present:
+            keep[:] = [other for other in keep if other != name] + [name] * (event[1] in holder)
+        if command and len(present) == 1:  # In its place: Codex trusts the others by theirs.
+            group = (*event, present[0][0], "hooks")
+            self.text = json_text.replace(self.text, [*group, present[0][1]], hook(command))
+            return True
+        self.remove_hooks(event)
+        if command:
+            self.append(event, {"hooks": [hook(command)]})
+        elif not self.get(*event) and name not in keep:
+            self.text = json_text.remove(self.text, event)
+        return True
 
     def prune(self, keep: list[str]) -> None:
         """Remove the lists and objects that held only our entries."""
@@ -151,15 +136,6 @@ class Settings(JsonFile):
         self.text = json_text.remove(self.text, [PLUGINS, key])
         if not self.get(PLUGINS) and PLUGINS not in keep:
             self.text = json_text.remove(self.text, [PLUGINS])
-
-
-def is_writable(path: str) -> bool:
-    target = os.path.realpath(path)
-    folder = os.path.dirname(target)
-    while not os.path.exists(folder):
-        folder = os.path.dirname(folder)
-    present = filter(os.path.exists, (folder, target))
-    return os.path.isdir(folder) and all(os.access(one, os.W_OK) for one in present)
 
 
 def remove_empty(paths: list[str]) -> None:

@@ -14,7 +14,16 @@ from . import client, program, sqlite_notes, start_plugin
 from .client import Client
 from .marketplace import KEY
 from .receipt import Before, Receipts
-from .settings import ALLOW, PLUGINS, PRE_TOOL_USE, RULES, Settings, hook_entry, remove_empty
+from .settings import (
+    ALLOW,
+    PLUGINS,
+    PRE_TOOL_USE,
+    PROMPT_SUBMIT,
+    RULES,
+    Settings,
+    hook_entry,
+    remove_empty,
+)
 
 
 class Outcome(Struct):
@@ -22,7 +31,9 @@ class Outcome(Struct):
     notes: list[str]
 
 
-def setup(config: Config, scope: str, *, hooks: bool, dry_run: bool) -> Outcome:
+def setup(
+    config: Config, scope: str, *, hooks: bool, dry_run: bool, prompts: bool = False
+) -> Outcome:
     """Everything that can be refused is checked before anything is changed."""
     sqlite_notes.require_fts5()
     path = client.settings_path(config, scope)
@@ -38,7 +49,7 @@ def setup(config: Config, scope: str, *, hooks: bool, dry_run: bool) -> Outcome:
     listed = listed and not second.notes
     receipts = Receipts(config.data_dir)
     before = _take_note(receipts, settings, config, scope)
-    edits = _put_in(settings, command, before, listed=listed)
+    edits = _put_in(settings, command, before, listed=listed, prompts=prompts)
     if edits:
         settings.check_writable()
     changes = [f"register the server in {client.servers_path(config, scope)}"] * registers
@@ -57,7 +68,7 @@ def setup(config: Config, scope: str, *, hooks: bool, dry_run: bool) -> Outcome:
     undo = _register(claude, scope, old, entry) if registers else lambda: None
     try:
         settings = Settings(path)  # The client may have written to it.
-        if _put_in(settings, command, before, listed=listed):
+        if _put_in(settings, command, before, listed=listed, prompts=prompts):
             settings.save()
     except ReuseError:
         undo()
@@ -142,7 +153,9 @@ def _register(claude: Client, scope: str, old: Json | None, entry: Json) -> Call
     return undo
 
 
-def _put_in(settings: Settings, command: str | None, before: Before, *, listed: bool) -> list[str]:
+def _put_in(
+    settings: Settings, command: str | None, before: Before, *, listed: bool, prompts: bool
+) -> list[str]:
     hook = hook_entry(command) if command else None
     changes = []
     if missing := [rule for rule in RULES if rule not in settings.rules()]:
@@ -157,6 +170,8 @@ def _put_in(settings: Settings, command: str | None, before: Before, *, listed: 
         changes.append(
             f"{'install the briefing hook in' if hook else 'remove the hook from'} {settings.path}"
         )
+    if settings.set_hook(PROMPT_SUBMIT, command if prompts else None, before.containers):
+        changes.append(f"{'brief' if prompts else 'stop briefing'} prompts, in {settings.path}")
     if listed and not settings.has_plugin(KEY):
         settings.enable_plugin(KEY)
         changes.append(f"enable {KEY} in {settings.path}")
@@ -172,6 +187,8 @@ def _take_out(settings: Settings, before: Before) -> list[str]:
     if settings.hooks():
         changes.append(f"remove the hook from {settings.path}")
         settings.remove_hooks()
+    if settings.set_hook(PROMPT_SUBMIT, None, before.containers):
+        changes.append(f"stop briefing prompts, in {settings.path}")
     changes += _disable_plugin(settings, before)
     settings.prune(keep=before.containers)
     if before.blank_text is not None and not settings.get():

@@ -18,7 +18,8 @@ from ..base.errors import ReuseError
 from ..model.runs import Version
 from . import client, marketplace
 from .marketplace import KEY, NAME
-from .settings import JsonFile, Settings, hook, is_writable, remove_empty
+from .settings import JsonFile, Settings, hook, remove_empty
+from .text_file import is_writable
 
 _FIRST_WITH_EVENT = (2, 0, 43)
 _FIRST_SEEN_TO_LOAD_IT = (2, 1, 176)

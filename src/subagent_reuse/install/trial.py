@@ -8,8 +8,8 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from msgspec import Struct
@@ -71,14 +71,20 @@ class Command(Struct):
                 raise TrialError(_last_words(errors) or "it failed")
 
     def tools(self) -> list[str]:
+        with self.talk(_HELLO, "notifications/initialized") as server:
+            return [str(tool["name"]) for tool in server.ask("tools/list", {})["tools"]]
+
+    @contextmanager
+    def talk(self, hello: Json, ready: str) -> Iterator["_Conversation"]:
+        """Shake hands with a JSON-RPC server, which is stopped afterwards."""
         deadline = time.monotonic() + self._patience()
         with tempfile.TemporaryFile() as errors:
             process = self._start(errors)
             server = _Conversation(process, deadline)
             try:
-                server.ask("initialize", _HELLO)
-                server.tell({"method": "notifications/initialized"})
-                return [str(tool["name"]) for tool in server.ask("tools/list", {})["tools"]]
+                server.ask("initialize", hello)
+                server.tell({"method": ready})
+                yield server
             except queue.Empty:
                 raise TrialError(f"it did not answer in {self._patience():g} s") from None
             except (EOFError, OSError):

@@ -96,7 +96,9 @@ class Workspace:
         lines = action.lines
         file = self._open(action.path, action, moment, sum(map(len, lines or ())))
         if file and lines is not None:
-            piece = Piece(action.start, None if action.to_end else len(lines), lines, action.trimmed)
+            piece = Piece(
+                action.start, None if action.to_end else len(lines), lines, action.trimmed
+            )
             self._see(file, piece, action, moment)
         elif self._trace is not None and lines:  # It is never indexed, but it was paid for.
             path = paths.canonical(action.path, action.cwd, windows=self._project.windows)

@@ -1,15 +1,18 @@
-"""Decide what the hook adds to a call that starts or resumes an agent, and by which way."""
+"""Decide what the hook adds to a spawn, a resume or a prompt, and by which way."""
 
 import os
 import time
 from collections.abc import Callable
 from hashlib import sha256
 
-from ..base import limits, prior_work
+from msgspec import structs
+
+from ..base import limits, prior_work, prose
 from ..base.text import one_line
+from ..base.words import terms
 from ..clients import links
 from ..clients.contract import Hook
-from ..model.runs import DEFAULT_TYPE
+from ..model.runs import DEFAULT_TYPE, main_id
 from ..retrieve import briefing
 from ..retrieve.briefing import Briefing
 from ..store.hook_log import Entry, Kind
@@ -20,13 +23,15 @@ from .sessions import Sessions
 
 _CATCH_UP_BYTES = 4 * limits.MIB
 _WAIT_FOR_START = 600
+_LEAST_PROMPT_TERMS = 3  # "Yes, continue" asks nothing, yet some finding has its words.
+_OPENING_CHARS = 200
 
 
 class Answer:
     """One call of the hook."""
 
     def __init__(
-        self, scope: Scope, sessions: Sessions, hook: Hook, offer: Callable[[bytes], object]
+        self, scope: Scope, sessions: list[Sessions], hook: Hook, offer: Callable[[bytes], object]
     ) -> None:
         self._scope = scope
         self._store = scope.store
@@ -41,16 +46,19 @@ class Answer:
             self._start()
         elif self._call.kind == "spawn":
             self._spawn()
+        elif self._call.kind == "prompt":
+            self._prompt()
         elif not (prior_work.is_in(self._call.text) or briefing.OPT_OUT in self._call.text):
             self._resume()
 
     def _spawn(self) -> None:
         call, entry = self._call, self._entry("briefing")
-        entry.reason = refusal(call)
+        entry.reason = self._refusal()
+        entry.started = call.agent_id  # Some clients call the hook only once it has started.
         if entry.reason:
             self._hand_over(entry)
             return
-        self._sessions.catch_up(self._store, _CATCH_UP_BYTES)
+        self._catch_up()
         # Drawn from the call's random id, so that two installed copies of the hook agree.
         draw = int.from_bytes(sha256(f"{entry.call_id} {entry.prompt_key}".encode()).digest()[:6])
         for found in drafts(self._scope, call, self._hook.may_read):
@@ -62,9 +70,55 @@ class Answer:
                 entry.notice = f'Briefed "{one_line(entry.description, 40)}" with {found.summary}'
             self._hand_over(entry)
 
+    def _prompt(self) -> None:
+        """Brief the main conversation, on nothing that its context holds already."""
+        call, session = self._call, self._call.caller.session
+        opening = call.text[:_OPENING_CHARS]
+        asks = len(terms(opening)) >= _LEAST_PROMPT_TERMS or prose.paths_in(opening)
+        if not (session and asks) or self._refusal():
+            return
+        self._catch_up()
+        told, outlined = self._in_context(self._hook.compacted_at())
+
+        def may_read() -> Callable[[str], bool] | None:
+            rules = self._hook.may_read()
+            return rules and (lambda path: path not in outlined and rules(path))
+
+        entry = self._entry("prompt_briefing")
+        asker = structs.replace(call.caller, agent_id=main_id(session))
+        for found in drafts(self._scope, structs.replace(call, caller=asker), may_read, told):
+            if isinstance(found, Briefing):
+                entry.text, entry.agent_ids, entry.gists = found.text, found.run_ids, found.gists
+                entry.outlined = found.files if found.outlines else []
+                entry.notice = f"Added {found.summary} to this prompt"
+                self._hand_over(entry)
+
+    def _in_context(self, since: float) -> tuple[set[str], set[str]]:
+        """Return the gists and outlines that a session got from us, or from its own agents."""
+        store, session = self._store, self._call.caller.session
+        with store.transaction(write=False):
+            entries = [e for e in store.hook_log.entries(since) if e.session == session]
+            told = {gist for entry in entries for gist in entry.gists}
+            for run in store.in_session(session):
+                if run.last_turn > since:
+                    said = store.findings.of_run(store.key(run.id))
+                    told.update(finding.gist for finding in said if finding.kind == "summary")
+        root = self._scope.disk.root
+        return told, {f"{root}/{path}" for entry in entries for path in entry.outlined}
+
+    def _refusal(self) -> str:
+        call = self._call
+        if (reason := refusal(call)) or not call.is_typed:
+            return reason
+        return refusal(structs.replace(call, description=call.text[:_OPENING_CHARS]))
+
+    def _catch_up(self) -> None:
+        for sessions in self._sessions:
+            sessions.catch_up(self._store, _CATCH_UP_BYTES)
+
     def _resume(self) -> None:
         call, project = self._call, self._scope.project
-        self._sessions.catch_up(self._store, _CATCH_UP_BYTES)
+        self._catch_up()
         with self._store.transaction(write=False):
             own = self._store.in_session(call.caller.session)
             named = [run for run in own if call.agent_id in (run.own_id, run.delegation.name)]
@@ -89,7 +143,7 @@ class Answer:
         call, log = self._call, self._store.hook_log
         if not any(e.waits and not e.started for e in log.entries(time.time() - _WAIT_FOR_START)):
             return
-        self._sessions.catch_up(self._store, _CATCH_UP_BYTES)
+        self._catch_up()
         with self._store.transaction(write=True):
             waiting = self._waiting(log.entries(time.time() - _WAIT_FOR_START))
             if not waiting:
@@ -126,9 +180,13 @@ class Answer:
 
     def _entry(self, kind: Kind) -> Entry:
         call = self._call
-        description = call.description or links.label(prior_work.strip(call.text))
+        unnamed = "A prompt" if call.kind == "prompt" else "A subagent"
+        description = call.description or (
+            unnamed if call.is_typed else links.label(prior_work.strip(call.text))
+        )
         key = prior_work.prompt_key(call.text)
         entry = Entry(self._id, key, time.time(), kind, call.caller.session, description, [], "")
         entry.agent_type = call.agent_type or ("fork" if call.is_fork else DEFAULT_TYPE)
-        entry.waits = self._hook.obstacle()
+        entry.waits = "" if call.kind == "prompt" else self._hook.obstacle()
+        entry.client = call.caller.client
         return entry

@@ -15,7 +15,7 @@ def briefings(scope: Scope, limit: int = 10) -> Json:
     made = [entry for entry in entries if entry.text]
     listed = [_listed(scope, entry) for entry in made[:limit]]
     others = [entry for entry in entries if not entry.text]
-    fields = ("call_id", "at", "session", "description", "agent_type", "reason")
+    fields = ("call_id", "at", "session", "description", "agent_type", "reason", "client")
     unbriefed = [{field: getattr(e, field) for field in fields} for e in others[:limit]]
     return {
         "total": len(made),
@@ -55,7 +55,8 @@ def _listed(scope: Scope, entry: Entry) -> Json:
     listed = {field: getattr(entry, field) for field in (*released, "text", "withheld", "holdout")}
     listed["agent_ids"] = [scope.library.run(run_id).public_id for run_id in entry.agent_ids]
     return listed | {
-        "via": "start" if entry.waits else "prompt",
+        "via": "start" if entry.waits or entry.started else "prompt",
+        "client": entry.client,
         "delivered": delivered,
         "reason": reason,
     }

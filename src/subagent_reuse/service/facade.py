@@ -84,7 +84,10 @@ class Service:
             index.journal.catch_up()
             projects.follow_rename(index, self._project)
             scope = self._scope(index, caller, deadline)
-            sessions = Sessions(self._project, self.clients[caller.client], caller.session)
+            sessions = [
+                Sessions(self._project, client, caller.session * (name == caller.client))
+                for name, client in self.clients.items()
+            ]
             Answer(scope, sessions, hook, offer).give()
 
         self.database.attempt(work)
@@ -106,7 +109,9 @@ class Service:
             found = history.scan(
                 self.config, index, all_projects=all_projects, meter=meter, again=again
             )
-            return history.sum_up(index, found, started)
+            summary = history.sum_up(index, found, started)
+            summary.skipped += (fault for c in self.clients.values() for fault in c.faults())
+            return summary
 
         return self.database.attempt(work)
 

@@ -27,6 +27,7 @@ def list_agents(scope: Scope, include_done: bool = False, limit: int = 20, offse
         {
             "agent_id": agent.id,
             "agent_type": agent.type,
+            "client": agent.client,
             "description": clip(agent.label, 100),
             "file_count": agent.footprint.file_count,
             "last_active": timestamp(agent.last_active),

@@ -7,7 +7,14 @@ from msgspec import Struct
 
 from ..base import limits
 from ..clients import links
-from ..clients.contract import Client, Parsed, Request, Transcript, by_conversation
+from ..clients.contract import (
+    Client,
+    Parsed,
+    Request,
+    Transcript,
+    UnknownFormatError,
+    by_conversation,
+)
 from ..code.project import Project
 from ..model.runs import Cursor, Knowledge, Run, has_short_id
 from ..store import merge
@@ -100,9 +107,10 @@ class Scanner:
         result.last = parts[-1]
         try:
             parsed = self._parse(client, parts, result)
-        except OSError as error:
-            for source in result.sources:  # It may pass, so the next scan tries again.
-                source.skipped, source.stamp = error.strerror or "unreadable", ""
+        except (OSError, UnknownFormatError) as error:
+            why = getattr(error, "strerror", str(error)) or "unreadable"
+            for source in result.sources:  # It may pass, if only by an upgrade, so scans try again.
+                source.skipped, source.stamp = why, ""
             return result
         # The format changes without notice, and one transcript must not stop every scan.
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, json
 
-Kind = Literal["briefing", "resume_notice"]
+Kind = Literal["briefing", "resume_notice", "prompt_briefing"]
 
 _MOST_KEPT_UNBRIEFED = 500
 _TRIM_EVERY = 100
@@ -27,6 +27,9 @@ class Entry(Struct):
     waits: str = ""  # why the call was left as it is, so that the text waits for the agent's start
     started: str = ""  # the agent whose start has answered for this entry
     notice: str = ""  # for the user
+    client: str = ""
+    gists: list[str] = []  # of the findings that a prompt's briefing told
+    outlined: list[str] = []  # the files that it may have outlined
 
 
 class HookLog:

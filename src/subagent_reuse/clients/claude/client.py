@@ -41,6 +41,9 @@ class Claude:
     def all_transcripts(self) -> Iterator[list[Transcript]]:
         return (list(storage.in_folder(folder)) for folder in storage.all_folders(self._storage))
 
+    def faults(self) -> list[str]:
+        return []
+
     def home_of(self, transcript: Transcript) -> str:
         return storage.home_of(transcript)
 

@@ -1,4 +1,4 @@
-"""The hook protocol: PreToolUse on a call that starts or resumes an agent, and SubagentStart."""
+"""The hook protocol: PreToolUse on a spawn or a resume, SubagentStart and UserPromptSubmit."""
 
 import json
 import re
@@ -13,11 +13,14 @@ from ...model.runs import Caller, Version
 from ..contract import HookCall
 from ..links import label
 from . import caller, read_rules, storage, versions
-from .lines import Json, mapping, string
+from .lines import Json, mapping, salvage, string
 from .settings import Scopes
 from .spawns import SPAWN_TOOLS
 
 _VERSION_IN_ENV = re.compile(r"claude-code[_/](\d+)[-.](\d+)[-.](\d+)")
+_CONTEXT_EVENTS = {"start": "SubagentStart", "prompt": "UserPromptSubmit"}
+# The client submits these as prompts too.
+_NOT_TYPED = ("<task-notification", "<teammate-message", "<system-reminder")
 
 
 class ClaudeHook:
@@ -35,6 +38,11 @@ class ClaudeHook:
             call = HookCall("start", Caller(storage.CLIENT, session, cwd=cwd), agent_id=agent_id)
             call.agent_type = label(event.get("agent_type"))
             return cls(event, call, env)
+        if name == "UserPromptSubmit":
+            prompt, who = string(event.get("prompt")), Caller(storage.CLIENT, session, cwd=cwd)
+            if agent_id or prompt.lstrip().startswith(_NOT_TYPED):
+                return None
+            return cls(event, HookCall("prompt", who, text=prompt, is_typed=True), env)
         given, tool = mapping(event.get("tool_input")), event.get("tool_name")
         text = string(given.get(_text_field(event)))
         resumed = printable(string(given.get("to" if tool == "SendMessage" else "resume")))
@@ -62,9 +70,17 @@ class ClaudeHook:
     def may_read(self) -> Callable[[str], bool] | None:
         return read_rules.may_read(self._scopes)
 
+    def compacted_at(self) -> float:
+        from ..backwards import lines_with
+
+        found = lines_with(self._transcript, b'"compact_boundary"')
+        lines = (line for data in found for line, _ in salvage(data)[0] if not line.is_sidechain)
+        return next((line.time for line in lines if line.subtype == "compact_boundary"), 0.0)
+
     def reply(self, addition: str, notice: str) -> bytes:
-        output: Json = {"hookEventName": "SubagentStart", "additionalContext": addition}
-        if self.call.kind != "start":
+        if name := _CONTEXT_EVENTS.get(self.call.kind):
+            output: Json = {"hookEventName": name, "additionalContext": addition}
+        else:
             changed = {_text_field(self._event): f"{self.call.text}\n\n{addition}"}
             given = mapping(self._event.get("tool_input"))
             output = {"hookEventName": "PreToolUse", "updatedInput": given | changed}

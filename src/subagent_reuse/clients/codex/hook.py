@@ -1,0 +1,85 @@
+"""The hook protocol: SubagentStart and UserPromptSubmit. Both only add a message.
+
+OpenAI's service encrypts a subagent's task, so that is neither read nor changed. A briefing goes
+by the task's name, and by the prompt of the person's that led to it.
+"""
+
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Self
+
+from msgspec import Struct, json
+
+from ...model.runs import Caller
+from ..backwards import lines_with
+from ..contract import HookCall
+from ..decoding import decode
+from ..links import label
+from . import records
+from .client import Codex
+from .records import Line, Payload, Words
+
+
+class _Event(Struct):
+    hook_event_name: str
+    session_id: str
+    cwd: str
+    transcript_path: str | None = None
+    agent_id: str | None = None
+    agent_type: str | None = None
+    prompt: str = ""
+
+
+class CodexHook:
+    def __init__(self, event: _Event, call: HookCall) -> None:
+        self.call = call
+        self._event = event
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self | None:
+        event = decode(data, _Event)
+        who = Caller(Codex.name, label(event.session_id), cwd=event.cwd)
+        if event.hook_event_name == "UserPromptSubmit" and not event.agent_id:
+            return cls(event, HookCall("prompt", who, text=event.prompt, is_typed=True))
+        if event.hook_event_name != "SubagentStart" or not event.transcript_path:
+            return None
+        header = records.header(event.transcript_path)
+        prompt, agent_id = _last_prompt(event.transcript_path, event.session_id), label(header.id)
+        kind, name = label(event.agent_type), header.task_name
+        call = HookCall("spawn", who, agent_id, prompt, kind, name, agent_id, is_typed=True)
+        return cls(event, call) if header.is_delegated else None
+
+    def obstacle(self) -> str:
+        return ""
+
+    def may_read(self) -> None:
+        """A sandbox can deny reading, and a hook is not told where. So there are no outlines."""
+
+    def compacted_at(self) -> float:
+        lines = _lines_with(self._event.transcript_path or "", b'"compacted"')
+        return next((line.timestamp.timestamp() for line in lines if line.type == "compacted"), 0.0)
+
+    def reply(self, addition: str, notice: str) -> bytes:
+        output = {"hookEventName": self._event.hook_event_name, "additionalContext": addition}
+        return json.encode({"hookSpecificOutput": output, "systemMessage": notice})
+
+
+def _last_prompt(own_path: str, session: str) -> str:
+    """Return what the person last typed in the main conversation."""
+    sessions = glob.escape(os.path.abspath(os.path.join(own_path, *[os.pardir] * 4)))
+    name = f"rollout-*{glob.escape(session)}*.jsonl"
+    for path in sorted(glob.glob(os.path.join(sessions, "*", "*", "*", name)), reverse=True):
+        for line in _lines_with(path, b'"UserMessage"'):
+            with suppress(ValueError):
+                item = decode(line.payload, Payload).item
+                if decode(item, records.Item).type == "UserMessage":
+                    return decode(item, Words).text
+    return ""
+
+
+def _lines_with(path: str, needle: bytes) -> Iterator[Line]:
+    for data in lines_with(path, needle):
+        with suppress(ValueError):
+            yield decode(data, Line)

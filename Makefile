@@ -4,7 +4,7 @@ PREFIX ?= $(HOME)/.local
 APP := $(PREFIX)/share/subagent-reuse
 COMMAND := $(PREFIX)/bin/subagent-reuse
 
-.PHONY: demo test lint install compat docs
+.PHONY: demo test lint install compat docs clients
 
 demo: $(VENV)/.base
 	@$(VENV)/bin/subagent-reuse demo
@@ -28,6 +28,14 @@ install:
 	chmod +x "$(COMMAND)"
 	"$(COMMAND)" --setup
 	@command -v subagent-reuse >/dev/null || echo "To use the command, add $(PREFIX)/bin to your PATH."
+
+# The real OpenCode and Codex, for the tests. docs/compatibility.md names these versions.
+clients: .clients/others/.installed
+
+.clients/others/.installed: Makefile
+	npm install --prefix $(@D) --no-save --no-package-lock --no-audit --no-fund \
+		opencode-ai@1.19.5 @openai/codex@0.177.3
+	@touch $@
 
 compat: $(VENV)/.test
 	$(VENV)/bin/python -m scripts.compat

@@ -44,6 +44,7 @@ def column(version: str) -> list[str]:
         report = Path(folder, "report.xml")
         options = ["-q", "-n", "auto", f"--claude={version}", f"--junitxml={report}"]
         command = [sys.executable, "-m", "pytest", "tests/real_client", *options]
+        command.append("--ignore=tests/real_client/test_other_agents.py")
         subprocess.run(command, cwd=ROOT, stdout=sys.stderr, check=False)
         cases = list(ElementTree.parse(report).iter("testcase"))
     cells = []

@@ -32,4 +32,6 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install ".[test]"
+      - run: make clients
+        if: runner.os == 'Linux'
       - run: python -m pytest -q -n auto

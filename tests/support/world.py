@@ -115,10 +115,10 @@ class World:
     def recall(self, query, **arguments):
         return self.call("recall", query=query, **arguments)["results"]
 
-    def hook(self, event):
+    def hook(self, event, client=""):
         """Return the hook's output for an event, or {}."""
         replies = [b"{}"]
-        hook.answer(json.dumps(event).encode(), os.environ, replies.append, math.inf)
+        hook.answer(json.dumps(event).encode(), os.environ, replies.append, math.inf, client)
         return json.loads(replies[-1])
 
     def briefing(self, prompt, **given):

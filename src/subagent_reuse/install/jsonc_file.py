@@ -59,8 +59,8 @@ def _remove(text: str, place: Place) -> str:
         previous = with_commas.index(",", members[at - 1].end)
         before = before[:previous] + before[previous + 1 :]
     elif closing := re.match(r"\r?\n", after):  # The line break that `_add` gave it.
-        indent = json_text.margin(plain, len(place) - 1).lstrip("\r\n")
-        after = after[closing.end() :].removeprefix(indent)
+        indent = before[len(before.rstrip(" \t")) :]
+        after = after[closing.end() :].removeprefix(indent[len(indent) // len(place) :])
     kept = before.rstrip()
     # A line comment must keep the line break that ends it.
     follows_comment = plain[len(kept) - 1] == " " and "//" in kept.rpartition("\n")[2]

@@ -17,6 +17,7 @@ from .table_file import Place, TableFile
 
 _HEADER = re.compile(r"(?m)^[ \t]*+\[[^\r\n]*+")
 _VALUE_LINE = re.compile(r"(?m)^[ \t]*+[^#\s][^\r\n]*+")
+_COMMENT_LINE = re.compile(r"\r?\n[ \t]*+#[^\r\n]*+")
 _GAP = re.compile(r"(?:\r?\n){0,2}\Z")
 
 
@@ -60,12 +61,16 @@ def _nested(place: Place, entry: Json) -> Json:
 
 
 def _without_lines(text: str, place: Place) -> str:
-    """Cut each table at or below `place`, from the blank line above it to its last value."""
+    """Cut each table at or below `place`, from the blank line above it to its last value.
+
+    Lines of comment are the user's, and stay.
+    """
     stop = len(text)
     for header in reversed(list(_HEADER.finditer(text))):
-        if _is_within(header[0], place):
-            *_, last = _VALUE_LINE.finditer(text, header.start(), min(stop, len(text)))
+        if _is_within(header, place):
+            *_, last = _VALUE_LINE.finditer(text, header.start(), stop)
             before, after = _GAP.sub("", text[: header.start()], count=1), text[last.end() :]
+            after = "".join(_COMMENT_LINE.findall(text, header.start(), last.end())) + after
             text = before + (after if header.start() else after.lstrip("\r\n"))
             stop = len(before)
         else:
@@ -73,11 +78,12 @@ def _without_lines(text: str, place: Place) -> str:
     return text
 
 
-def _is_within(header: str, place: Place) -> bool:
+def _is_within(header: re.Match[str], place: Place) -> bool:
     try:
-        value: Any = tomllib.loads(header)
+        value: Any = tomllib.loads(header[0])
         for key in place:
             value = value[key]
+        tomllib.loads(header.string[: header.start()])  # Or else it is inside a string.
     except (ValueError, LookupError, TypeError):
         return False
     return True

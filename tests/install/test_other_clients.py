@@ -1,0 +1,129 @@
+import json
+import shutil
+import subprocess
+import tomllib
+
+import pytest
+
+from subagent_reuse.base.errors import ReuseError
+from subagent_reuse.install import others
+from subagent_reuse.install.jsonc_file import JsoncFile
+from tests.support.world import posix_only
+
+OPENCODE, TOML, HOOKS = ".config/opencode/opencode.json", ".codex/config.toml", ".codex/hooks.json"
+THEIRS = '{"hooks": [{"type": "command", "command": "true"}]}'
+SAVED = [
+    *((OPENCODE, text) for text in (None, "", "{}", "{ }\n", "{\n}", '{"mcp":{}}', "{/* a */}")),
+    (OPENCODE, '\ufeff// top\r\n{ // a\r\n\t"url": "http://x/*,}", /* b */\r\n}\r\n'),
+    (OPENCODE, '{\n  "mcp": {\n    // mine\n    "x": {"command": ["a",],}, // last\n  }\n}\n'),
+    (OPENCODE, '{\n  "mcp": {\n    // none yet\n  }\n}\n'),
+    *((TOML, text) for text in (None, "", "\n", "a = 1", "a = nan\n\n\n", "[mcp_servers]\n")),
+    (TOML, '\ufeff# é\r\n[mcp_servers.x]\r\ncommand = "y"\r\n\r\n# of z\r\n[z]\r\n# end'),
+    (TOML, 'text = """\n[mcp_servers.subagent-reuse]\n"""\n'),
+    (TOML, 'mcp_servers = {x = {command = "y"}}\n'),
+    (TOML, 'mcp_servers.x.command = "y"\n'),
+    *((HOOKS, text) for text in ("", "{}", '{"hooks": {"SubagentStart": []}}')),
+    (HOOKS, f'{{\r\n\t"hooks": {{"SubagentStart": [{THEIRS}], "Stop": [{THEIRS}]}}\r\n}}'),
+]
+
+
+def save(world, name, text):
+    path = world.home / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if text is not None:
+        path.write_bytes(text.encode())
+    return "opencode" if name == OPENCODE else "codex"
+
+
+def files(world):
+    found = (p for p in world.home.rglob("*") if world.data not in (p, *p.parents))
+    return {path: path.is_file() and path.read_bytes() for path in found}
+
+
+def setup(world, client, **options):
+    options = {"hooks": True, "prompts": True, "dry_run": False} | options
+    return others.setup(world.config(), client, **options).changes
+
+
+def uninstall(world, client):
+    return others.uninstall(world.config(), client, dry_run=False)
+
+
+@pytest.mark.parametrize(("name", "text"), SAVED)
+def test_uninstall_restores_every_byte(world, name, text):
+    client, before = save(world, name, text), files(world)
+    planned = setup(world, client, dry_run=True)
+    assert files(world) == before
+    assert setup(world, client) == planned
+    assert others.OTHERS[client].server(world.config())[1].words[-1] == "subagent_reuse"
+    assert setup(world, client) == []
+    assert len(setup(world, client, prompts=False)) == 1
+    uninstall(world, client)
+    assert (files(world), uninstall(world, client)) == (before, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        (OPENCODE, '{"a": }', "is not valid JSON"),
+        (OPENCODE, '{"mcp": []}', "`mcp` that holds no keys"),
+        (TOML, "a = ", "is not valid TOML"),
+        (HOOKS, '{"hooks": {"SubagentStart": 1}}', "`hooks.SubagentStart` that is not a list"),
+    ],
+)
+def test_a_broken_file_is_refused_before_anything_changes(world, name, text, cause):
+    client, before = save(world, name, text), files(world)
+    with pytest.raises(ReuseError, match=cause):
+        setup(world, client)
+    assert (files(world), world.data.exists()) == (before, False)
+
+
+def test_an_older_entry_is_updated_and_keeps_the_users_keys_and_comments(world):
+    rest = "# of z\n[z]\n"
+    save(world, TOML, f'[mcp_servers.subagent-reuse]\ncommand = "old"\nenv.A = "1"\n{rest}')
+    old = '{"mcp": {"subagent-reuse": {"enabled": true, // why\n"command": ["old"]}}}'
+    save(world, OPENCODE, old)
+    for client in others.OTHERS:
+        setup(world, client)
+    codex = tomllib.loads((world.home / TOML).read_text())["mcp_servers"]["subagent-reuse"]
+    opencode = JsoncFile(str(world.home / OPENCODE))
+    assert (codex["env"], codex["command"] == "old") == ({"A": "1"}, False)
+    assert opencode.get("mcp", "subagent-reuse", "enabled") is True
+    assert "// why" in opencode.text
+    assert "old" not in opencode.get("mcp", "subagent-reuse", "command")
+    uninstall(world, "codex")
+    assert (world.home / TOML).read_text() == rest
+
+
+def test_plain_setup_mentions_a_client_that_it_finds_and_leaves_it_alone(world, claude):
+    save(world, TOML, "a = 1\n")
+    world.settings.parent.mkdir()
+    world.settings.write_text(before := '{"hooks": {"UserPromptSubmit": []}}')
+    said = world.run("setup", "--brief-prompts").stdout
+    assert ("setup --client codex" in said, "OpenCode" in said) == (True, False)
+    assert (world.home / TOML).read_text() == "a = 1\n"
+    assert len(json.loads(world.settings.read_text())["hooks"]["UserPromptSubmit"]) == 1
+    world.run("uninstall")
+    assert world.settings.read_text() == before
+
+
+def test_a_missing_client_or_a_wrong_scope_is_named(world):
+    assert "Install Codex" in world.run("setup", "--client", "codex", code=1).stderr
+    assert "user scope" in world.run("setup", "--client=codex", "--scope=local", code=2).stderr
+
+
+@posix_only
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+@pytest.mark.parametrize("command", [["/gone"], ["false"], ["echo", "{junk"], ["sleep", "60"]])
+def test_opencodes_plugin_leaves_the_task_alone_whatever_is_broken(world, command):
+    from subagent_reuse.install.opencode import _plugin_text
+
+    script = """
+        const client = { session: { get: async () => ({ data: { id: "s" } }) } }
+        const hooks = await SubagentReuse({ client, directory: ".", worktree: "." })
+        const args = { prompt: "Go." }
+        await hooks["tool.execute.before"]({ tool: "task", sessionID: "s" }, { args })
+        console.log(args.prompt)
+    """
+    path = world.write("plugin.mjs", _plugin_text(command, prompts=False) + script)
+    assert subprocess.check_output(["node", path], text=True, timeout=30) == "Go.\n"

@@ -1,0 +1,182 @@
+"""The real OpenCode and Codex, confined to a test's home and to a scripted model on loopback."""
+
+import json
+import os
+import re
+import subprocess
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from .claude import ROOT
+
+PROGRAMS = ROOT / ".clients" / "others" / "node_modules" / ".bin"
+
+
+class _Client:
+    """Plays one script for each conversation, which picks its own by a marker such as [[A]].
+
+    A step is a text, a (tool, input) pair, or a function of the request that returns one.
+    """
+
+    def __init__(self, world):
+        if os.name == "nt" or not (PROGRAMS / self.name).exists():
+            pytest.skip(f"The real {self.name} is not installed: run `make clients`.")
+        self.world = world
+        os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
+        # Codex sets up no helper programs if its home is inside TMPDIR.
+        (world.folder / "tmp").mkdir()
+        os.environ["TMPDIR"] = str(world.folder / "tmp")
+
+    def play(self, scripts, prompt="Go.", *flags):
+        """Run one prompt, and return each script's requests as text."""
+        steps = {name: iter(script) for name, script in scripts.items()}
+        requests = {name: [] for name in scripts}
+        client = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                text = self.rfile.read(int(self.headers["content-length"])).decode()
+                step, name = "Done.", client.marker(json.loads(text))
+                if name in steps:
+                    requests[name].append(text)
+                    step = next(steps[name], step)
+                frames = client.frames(step(text) if callable(step) else step, len(text) // 4)
+                body = "".join(f"{frame}\n\n" for frame in frames).encode()
+                self.send_response(200)
+                self.send_header("content-type", "text/event-stream")
+                self.send_header("content-length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *_):
+                pass
+
+        with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            words, env = self.launch(f"http://127.0.0.1:{server.server_port}/v1")
+            try:
+                done = subprocess.run(
+                    [PROGRAMS / self.name, *words, *flags, f"[[MAIN]] {prompt}"],
+                    cwd=self.world.project,
+                    env=os.environ | env,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    encoding="utf-8",
+                    timeout=240,
+                )
+            finally:
+                server.shutdown()
+        assert done.returncode == 0, done.stdout + done.stderr
+        return requests
+
+
+class OpenCode(_Client):
+    name = "opencode"
+
+    def launch(self, url):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": url, "apiKey": "scripted"},
+            "models": {"model": {}},
+        }
+        settings = {"model": "scripted/model", "enabled_providers": ["scripted"]}
+        return ["run"], {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(settings | {"provider": {"scripted": provider}}),
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+            "npm_config_offline": "true",  # It installs its plugin SDK at start-up.
+        }
+
+    def marker(self, request):
+        first = next(message for message in request["messages"] if message["role"] == "user")
+        found = re.search(r"\[\[(\w+)\]\]", json.dumps(first))
+        return found and request.get("tools") and found[1]
+
+    def frames(self, step, tokens):
+        delta, reason = {"role": "assistant", "content": step}, "stop"
+        if not isinstance(step, str):
+            function = {"name": step[0], "arguments": json.dumps(step[1])}
+            call = {"index": 0, "id": f"call_{uuid.uuid4().hex}", "function": function}
+            delta, reason = {"role": "assistant", "tool_calls": [call]}, "tool_calls"
+        usage = {"prompt_tokens": tokens, "completion_tokens": 20}
+        chunks = [
+            {"choices": [{"index": 0, "delta": delta}]},
+            {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+        ]
+        return [f"data: {data}" for data in (*map(json.dumps, chunks), "[DONE]")]
+
+    def delegate(self, task, name):
+        return [("task", {"description": name, "prompt": task, "subagent_type": "general"})]
+
+    def read(self, name):
+        return "read", {"filePath": str(self.world.project / name)}
+
+    def ours(self, tool, **arguments):
+        return f"subagent-reuse_{tool}", arguments
+
+
+class Codex(_Client):
+    name = "codex"
+
+    def launch(self, url):
+        settings = [
+            'model_provider="scripted"',
+            f'model_providers.scripted={{name="scripted", base_url="{url}", env_key="KEY"}}',
+            "analytics.enabled=false",
+            "check_for_update_on_startup=false",
+            "features.plugins=false",
+            "mcp_servers.subagent-reuse.required=true",  # A script is too quick for it otherwise.
+        ]
+        flags = [word for setting in settings for word in ("-c", setting)]
+        # Its sandbox cannot start in every container, and the scripts only read test files.
+        mode = ["--skip-git-repo-check", "--sandbox", "danger-full-access"]
+        return ["exec", *flags, *mode], {"KEY": "scripted"}
+
+    def marker(self, request):
+        """The last counts, because a fork also has its parent's."""
+        sent = [i for i in request["input"] if "user" in i.values() or "recipient" in i]
+        return (re.findall(r"\[\[(\w+)\]\]", json.dumps(sent)) or [""])[-1]
+
+    def frames(self, step, tokens):
+        key = uuid.uuid4().hex
+        if isinstance(step, str):
+            item = {"type": "message", "id": f"msg_{key}", "role": "assistant"}
+            item |= {"phase": "final_answer", "content": [{"type": "output_text", "text": step}]}
+        elif step[0] == "exec":
+            item = {"type": "custom_tool_call", "call_id": key, "name": "exec", "input": step[1]}
+        else:
+            item = {"type": "function_call", "call_id": key, "namespace": "collaboration"}
+            item |= {"name": step[0], "arguments": json.dumps(step[1])}
+        usage = {"input_tokens": tokens, "output_tokens": 20, "total_tokens": tokens + 20}
+        events = [
+            {"type": "response.created", "response": {"id": key}},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": {"id": key, "usage": usage}},
+        ]
+        return [f"event: {event['type']}\ndata: {json.dumps(event)}" for event in events]
+
+    def delegate(self, task, name):
+        given = {"task_name": name.lower().replace(" ", "_"), "message": task}
+        return [("spawn_agent", given), ("wait_agent", {})]
+
+    def read(self, name):
+        return "exec", f'text(await tools.exec_command({{cmd: "cat {name}"}}))'
+
+    def ours(self, tool, **arguments):
+        return "exec", f"text(await tools.mcp__subagent_reuse__{tool}({json.dumps(arguments)}))"
+
+    def trust_hooks(self):
+        """Do what Codex does when the user answers "Hooks need review"."""
+        from subagent_reuse.install.trial import Command
+
+        quiet = ["-c", "features.plugins=false", "-c", "analytics.enabled=false"]
+        command = Command(["codex", *quiet, "app-server"], dict(os.environ), str(self.world.home))
+        with command.talk({"clientInfo": {"name": "test", "version": "1"}}, "initialized") as app:
+            hooks = app.ask("hooks/list", {"cwds": [str(self.world.project)]})["data"][0]["hooks"]
+            value = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
+            edit = {"keyPath": "hooks.state", "value": value, "mergeStrategy": "upsert"}
+            app.ask("config/batchWrite", {"edits": [edit]})

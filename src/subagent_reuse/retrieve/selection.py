@@ -1,5 +1,7 @@
 """Choose what a task is told: a section for each of its questions, and its likely files."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 from ..base import lazy, markdown
@@ -42,8 +44,13 @@ class Selection(Struct):
     terms: set[str]  # of the task
 
 
-def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Selection:
-    """`asker` is the agent that is delegating the task, whose own words are no prior work."""
+def select(
+    library: Library, task: str, wanted: Targets, asker: str = "", told: Collection[str] = ()
+) -> Selection:
+    """`asker` is the agent that is delegating the task, whose own words are no prior work.
+
+    `told` holds the gists of findings that the reader has already.
+    """
     whole = Ranking(library, task)
     asked = [Ranking(library, question) for question in questions(task)]
     ranked = [
@@ -56,7 +63,7 @@ def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Sel
         path: score for path, score in scores.items() if score >= least or path in wanted.files
     }
     files = dict(list(files.items())[: max(_MOST_FILES, len(wanted.files))])
-    chooser = _Chooser(library, files, asker)
+    chooser = _Chooser(library, files, asker, told)
     is_short = len(whole.query.concepts) <= _SHORT_TASK + 2 * len(wanted.files)
     for ranking, candidates in ranked:
         chooser.answer(ranking, candidates, in_short_task=is_short)
@@ -67,11 +74,14 @@ def select(library: Library, task: str, wanted: Targets, asker: str = "") -> Sel
 
 
 class _Chooser:
-    def __init__(self, library: Library, files: dict[str, float], asker: str) -> None:
+    def __init__(
+        self, library: Library, files: dict[str, float], asker: str, told: Collection[str]
+    ) -> None:
         self.chosen: list[tuple[float, Judged]] = []
         self._library = library
         self._files = files
         self._asker = asker
+        self._told = told
         self._gists: set[str] = set()
 
     def answer(self, ranking: Ranking, candidates: list[Ranked], *, in_short_task: bool) -> None:
@@ -111,6 +121,7 @@ class _Chooser:
                 return
             section = self._library.judged(found.key)
             parts = [part for part in section.parts if not _is_chatter(part)]
+            parts = [part for part in parts if part.finding.gist not in self._told]
             new = [p for p in parts if _is_current_here(p) and p.finding.gist not in self._gists]
             if section.run.added.done or not any(map(_says_something, new)):
                 continue

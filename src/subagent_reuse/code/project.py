@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
-from ..base import lazy, limits, paths
+from ..base import lazy, limits, paths, spelling
 
 _AGENT_WORKTREE = lazy.pattern(r"(?:^|/)\.claude/worktrees/[^/]+(?:/|$)")
 _HOME = lazy.pattern(r"/|[a-z]:|/root|(?:/home|/Users|[a-z]:/users)(?:/[^/]+)?")
@@ -21,6 +21,7 @@ class Project:
         self.windows = windows or paths.is_windows(folder)
         self.on_this_system = self.windows == (os.name == "nt")
         spelled = paths.canonical(folder, windows=self.windows)
+        self._on_disk: dict[str, str] = {}
         self.workdir = self._real(spelled)
         self.root, self.key, self._git_dir = self._locate(self.workdir)
         self.checkouts: list[str] = []
@@ -107,7 +108,9 @@ class Project:
         name = self._inside(full)
         if name is None:
             name = self._inside(self._through_links(full))
-        return name
+        if name is None or name.isascii() or not self._is_local(self.root):
+            return name
+        return spelling.composed(name, self.root)
 
     def _inside(self, path: str) -> str | None:
         for root in self.checkouts:
@@ -164,7 +167,14 @@ class Project:
     def _real(self, path: str) -> str:
         if not self._is_local(path):
             return path
-        return paths.canonical(os.path.realpath(path), windows=self.windows)
+        real = paths.canonical(os.path.realpath(path), windows=self.windows)
+        if real.startswith("//") or (self.windows and real.isascii()):
+            return real
+        if real not in self._on_disk:  # `realpath` leaves case and Unicode form as it got them.
+            listed = spelling.on_disk(real)
+            listed = listed if listed == real else os.path.realpath(listed)
+            self._on_disk[real] = paths.canonical(listed, windows=self.windows)
+        return self._on_disk[real]
 
 
 def _is_home(folder: str) -> bool:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from msgspec import structs
 
+from ..base import spelling
 from ..base.redact import scrub
 from ..store import exchange
 from ..store.exchange import LINE_NUMBER, Shared, SharedFinding, SharedLink, SharedSection
@@ -115,4 +116,5 @@ def _is_folder(path: str) -> bool:
 
 
 def _spelt(folder: str) -> str:
-    return "(?i:" + r"[/\\]".join(map(re.escape, folder.split("/"))) + ")"
+    forms = (map(re.escape, form.split("/")) for form in sorted(spelling.forms(folder)))
+    return "(?i:" + "|".join(map(r"[/\\]".join, forms)) + ")"

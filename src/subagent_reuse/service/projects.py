@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from ..base import spelling
 from ..code.disk import Disk
 from ..code.project import Project
 from ..store.index import Index
@@ -23,8 +24,12 @@ def learn_checkouts(store: Store, project: Project) -> None:
 
 
 def follow_rename(index: Index, project: Project) -> None:
-    """Take over what is known of a folder that is gone, if this one is that folder."""
+    """Take over what is known of this folder under a former name or another spelling."""
     marks, known = _marks(project.key), index.marks()
+    for key in known if marks else ():
+        is_alike = key != project.key and spelling.folded(key) == spelling.folded(project.key)
+        if is_alike and spelling.on_disk(key) == project.key:
+            index.journal.move(Move(project.key, key))
     if not marks or known.get(project.key) == marks:
         return
     is_new = not known.get(project.key)

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 
+from ..base import spelling
 from ..model.findings import ADDED_KINDS
 from . import merge
 from .runs import Store
@@ -31,8 +32,8 @@ def new_names(connection: sqlite3.Connection) -> dict[str, str]:
 
 
 def move(connection: sqlite3.Connection, was: str, project: str) -> None:
-    if os.path.lexists(was):  # The journal is being replayed, and another project is there now.
-        return
+    if os.path.lexists(was) and spelling.on_disk(was) != project:
+        return  # The journal is being replayed, and another project is there now.
     old, new = Store(connection, was), Store(connection, project)
     for (run_id,) in connection.execute("SELECT id FROM runs WHERE project = ?", (was,)).fetchall():
         if knowledge := old.load(run_id):

@@ -48,8 +48,7 @@ class Claude:
         return storage.home_of(transcript)
 
     def is_filed_under(self, transcript: Transcript, project: Project) -> bool:
-        names = map(storage.encode, (*project.checkouts, *project.spellings))
-        return os.path.basename(transcript.folder).lower() in names
+        return os.path.basename(transcript.folder).lower() in storage.names_for(project)
 
     def other_part(self, path: str, like: Transcript) -> Transcript | None:
         return storage.describe(path, like.folder, like.session, like.agent_id)

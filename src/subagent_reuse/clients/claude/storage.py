@@ -10,7 +10,7 @@ from stat import S_ISREG
 
 from msgspec import structs
 
-from ...base import paths
+from ...base import paths, spelling
 from ...base.text import printable
 from ...code.project import Project
 from ...model.runs import Cursor
@@ -31,13 +31,19 @@ def encode(path: str) -> str:
     return re.sub("[^A-Za-z0-9]", "-", wide).lower()[:_NAME_CHARS]
 
 
+def names_for(project: Project) -> tuple[str, ...]:
+    """Return what a storage folder can be called that is for one of the project's checkouts."""
+    roots = {*project.checkouts, *project.spellings}
+    return tuple(encode(form) for root in roots for form in spelling.forms(root))
+
+
 def all_folders(projects_dir: str) -> list[str]:
     return sorted(entry.path for entry in _entries(projects_dir) if _is_folder(entry))
 
 
 def folders_named_for(project: Project, projects_dir: str) -> list[str]:
     """Return the folders whose name could stand for one of the project's checkouts or below."""
-    names = tuple(encode(root) for root in {*project.checkouts, *project.spellings})
+    names = names_for(project)
     return [f for f in all_folders(projects_dir) if os.path.basename(f).lower().startswith(names)]
 
 
@@ -97,7 +103,7 @@ def home_of(transcript: Transcript) -> str:
         cwd = cwd and paths.canonical(cwd, windows=windows and not os.path.exists(cwd))
         # The shell may have moved on by then; the folder's name tells where it began.
         for folder in paths.ancestors(cwd):
-            if encode(folder) == name:
+            if name in map(encode, spelling.forms(folder)):
                 return folder
     return own or cwd
 

@@ -7,7 +7,7 @@ from stat import S_ISDIR, S_ISREG
 
 from msgspec import Struct
 
-from ..base import limits, paths
+from ..base import limits, paths, spelling
 from ..model.findings import Anchor
 from ..model.runs import KnownFile, Span, Status, View
 from . import hashing, line_ranges
@@ -57,7 +57,7 @@ class Disk:
         return self._find(path) != "deleted"
 
     def is_folder(self, path: str) -> bool:
-        return self._is_here and os.path.isdir(os.path.join(self.root, path))
+        return self._is_here and os.path.isdir(os.path.join(self.root, self._listed(path)))
 
     def status(self, path: str, view: View) -> Status:
         found = self._find(path)
@@ -133,6 +133,7 @@ class Disk:
 
     def spelling(self, path: str) -> str:
         """Return a path as people know it. Windows paths are kept in lower case."""
+        path = self._listed(path)
         if os.name == "nt" and self._is_here and isinstance(found := self._find(path), _Found):
             real = os.path.realpath(found.real_path).replace("\\", "/")[-len(path) :]
             return real if real.lower() == path else path
@@ -160,7 +161,7 @@ class Disk:
         return found
 
     def _look(self, path: str) -> _Found | Status:
-        folder, _, name = path.rpartition("/")
+        folder, _, name = self._listed(path).rpartition("/")
         real = os.path.join(self._real_folder(folder), name)
         stat = os.lstat(real)
         if not S_ISREG(stat.st_mode):
@@ -181,6 +182,10 @@ class Disk:
             if settled and os.name != "nt":
                 self._cache[real] = hashes
         return _Found(real, hashes)
+
+    def _listed(self, path: str) -> str:
+        """Names are kept composed, which need not be how the disk has them."""
+        return path if path.isascii() or not self._is_here else spelling.on_disk(path, self.root)
 
     def _real_folder(self, folder: str) -> str:
         """Do what `realpath` does, but look at each folder only once."""

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..base import limits, paths
+from ..base import limits, paths, spelling
 from .disk import Disk
 from .symbols import PROSE_TYPES
 
@@ -43,7 +43,10 @@ class Tree:
         if not self._is_git:
             return self._walked
         listed = self._git("ls-files", "-zco", "--exclude-standard")
-        return None if listed is None else listed.split("\0")[:-1]
+        if listed is None:
+            return None
+        found = listed.split("\0")[:-1]
+        return found if listed.isascii() else [spelling.composed(p, self._disk.root) for p in found]
 
     def origin(self) -> str:
         """Return the URL of the `origin` remote, or ""."""
@@ -52,20 +55,22 @@ class Tree:
     def ending_in(self, ending: str, most: int) -> list[str]:
         """Return known files whose path ends in these segments."""
         found: list[str] = []
-        text, at = self.known, -1
-        while len(found) < most and (at := text.find(f"{ending}\0", at + 1)) > 0:
-            if text[at - 1] in "/\0":
-                found.append(text[text.rfind("\0", 0, at) + 1 : at + len(ending)])
-        return found
+        for form in sorted(spelling.forms(ending)):
+            text, at = self.known, -1
+            while len(found) < most and (at := text.find(f"{form}\0", at + 1)) > 0:
+                if text[at - 1] in "/\0":
+                    found.append(text[text.rfind("\0", 0, at) + 1 : at + len(form)])
+        return [spelling.composed(path, self._disk.root) for path in found]
 
     def beside(self, path: str) -> list[str]:
         """Return the files of its type that sort after a path in its folder."""
         folder = paths.parent(path)
         try:
-            names = os.listdir(os.path.join(self._disk.root, folder))
+            names = os.listdir(os.path.join(self._disk.root, self._disk.spelling(folder)))
         except (OSError, ValueError):
             return []
         others = (f"{folder}/{name}" if folder else name for name in names)
+        others = (spelling.composed(other, self._disk.root) for other in others)
         alike = (other for other in others if paths.file_type(other) == paths.file_type(path))
         own = paths.natural_order(path)
         return [other for other in alike if paths.natural_order(other) > own]
@@ -73,7 +78,11 @@ class Tree:
     def occurrences(self, name: str) -> Occurrences | None:
         if name not in self._occurrences:
             found = self._grep(name) if self._is_git else self._scan(name)
-            self._occurrences[name] = found and [pair for pair in found if _is_code(pair[0])]
+            self._occurrences[name] = found and [
+                (spelling.composed(path, self._disk.root), line)
+                for path, line in found
+                if _is_code(path)
+            ]
         return self._occurrences[name]
 
     def _grep(self, name: str) -> Occurrences | None:
@@ -99,7 +108,7 @@ class Tree:
     def _walked(self) -> list[str] | None:
         found = []
         for path in _walk(self._disk.root):
-            found.append(path)
+            found.append(spelling.composed(path, self._disk.root))
             if len(found) > limits.WALKED_FILES:
                 return None
         return found

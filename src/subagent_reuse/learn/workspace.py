@@ -1,6 +1,6 @@
 """Replay an agent's actions, to learn what it knew of each project file."""
 
-from ..base import lazy, limits, paths
+from ..base import lazy, limits, paths, spelling
 from ..base.text import printable
 from ..code import hashing
 from ..code.project import Project
@@ -10,6 +10,7 @@ from . import searches
 from .edits import Edit
 from .file_text import FileText, Piece
 from .seen import Key, Seen
+from .sheet import Sheet
 from .trace import Reading, Trace
 
 _MAY_TOUCH_FILES = lazy.pattern(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl|[ef]?grep|rg|ag)\b|>")
@@ -18,12 +19,23 @@ _SHELL_NUMBER = lazy.pattern(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
 _HELD_CHARS = 16 * limits.MIB
 
 
+class _SeenInAnyForm(Seen):
+    """Files' names are kept composed, and a report can have them decomposed."""
+
+    def ending_in(self, written: str) -> list[Sheet]:
+        found = super().ending_in(written)
+        if not (found or written.isascii()):
+            for form in sorted(spelling.forms(written) - {written}):
+                found = found or super().ending_in(form)
+        return found
+
+
 class Workspace:
     def __init__(self, project: Project, trace: Trace | None = None) -> None:
         self.known: dict[str, KnownFile] = {}
         self._project = project
         self._trace = trace
-        self._seen = Seen()
+        self._seen = _SeenInAnyForm()
         self._files: dict[Key, FileText] = {}
         self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0

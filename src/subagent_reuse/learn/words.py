@@ -75,9 +75,12 @@ class Words:
             return [], []
         at = len(said) - 1
         for earlier in reversed(range(at)):
-            if all(_signs_off(later, said[earlier]) for later in said[earlier + 1 :]):
+            one = said[earlier]
+            if said[at].sent and at < len(said) - 1 and not (one.sent and one.anchored):
+                continue  # Only a message about the code outranks a later one that was sent.
+            if all(_signs_off(later, one) for later in said[earlier + 1 :]):
                 at = earlier
-                if said[at].sent or said[at].chars > _SIGN_OFF_CHARS:
+                if (one.sent and one.anchored) or one.chars > _SIGN_OFF_CHARS:
                     break
         report, after = said[at], said[at + 1 :]
         # What was sent on the way is a part of the report, unless it only told of progress.

@@ -164,6 +164,31 @@ def test_a_report_before_more_calls_and_a_pointer_back_is_the_summary(world):
     assert (context["summary"], context["learnings"]) == (REPORT, [])
 
 
+def test_a_short_status_that_is_sent_after_the_report_is_no_finding(world):
+    report = f"{REPORT} {'That is too short for a login by mail. ' * 3}".strip()
+    agent = send(world.start().read(CALLBACK).read(SESSION), "main", report)
+    send(agent, "main", "Task 3 is complete, going idle.").say("Idle.")
+    context = world.context()
+    assert (context["summary"], context["learnings"]) == (report, [])
+
+
+def test_a_teammates_last_words_when_it_is_shut_down_are_no_finding(world):
+    agent = send(world.start().read(CALLBACK).read(SESSION), "team-lead", REPORT).say("Sent.")
+    agent.user('<teammate-message teammate_id="team-lead">\n{"type":"shutdown_request"}')
+    send(agent, "team-lead", {"type": "shutdown_response", "approve": True}).say("Shutting down.")
+    context = world.context()
+    assert (context["summary"], context["learnings"]) == (REPORT, [])
+
+
+def test_a_report_that_is_given_as_structured_output_is_the_summary(world):
+    given = {"verdict": "Unsafe.", "bugs": [{"file": CALLBACK, "line": 2, "why": "A zebra."}]}
+    agent = world.start().read(CALLBACK)
+    agent.result(agent.call("StructuredOutput", given), "Accepted.").say("Done.")
+    expected = f"verdict: Unsafe.\n\nbugs: file: {CALLBACK}, line: 2, why: A zebra."
+    assert (world.context()["summary"], world.context()["learnings"]) == (expected, [])
+    assert world.recall("zebra")[0]["status"] == "current"
+
+
 def test_a_message_to_a_peer_or_a_child_is_not_the_report(world):
     agent = world.start().read(CALLBACK).read(SESSION)
     agent.result(agent.call("Agent", {"prompt": "Help", "name": "aide"}), "agentId: a2")
@@ -172,9 +197,14 @@ def test_a_message_to_a_peer_or_a_child_is_not_the_report(world):
     assert (context["summary"], context["learnings"]) == (REPORT, [("An okapi. " * 50).strip()])
 
 
-def test_a_side_question_is_no_agent(world):
-    world.agent("aside_question-1a2b", CALLBACK)
-    assert world.ids() == []
+@pytest.mark.parametrize("place", ["{}/subagents", "{}/subagents/workflows/wf_1", "."])
+def test_a_side_question_is_no_agent(world, place):
+    session = world.session()
+    path = world.agent("aside_question-1a2b", CALLBACK, report="A zebra.", session=session).path
+    folder = session.path.parent / place.format(session.session)
+    folder.mkdir(parents=True, exist_ok=True)
+    path.rename(folder / path.name)
+    assert (world.ids(), world.recall("zebra")) == ([], [])
 
 
 @pytest.mark.parametrize("scan_between", [False, True])

@@ -6,13 +6,14 @@ from ...base import lazy, paths, prior_work
 from ...model import events
 from ...model.events import Event, Turn
 from ...model.runs import Version
-from . import actions
+from . import actions, structured
 from .actions import FILE_TOOLS, Call
 from .lines import Json, Line, blocks, integer, mapping, opened, string, text_of
 from .spawns import SPAWN_TOOLS
 
 _FORK_DIRECTIVE = "</fork-boilerplate>"
 _PARENT = lazy.pattern(r"(?i)main|parent|lead|user|orchestrat|coordinat|caller|^$")
+_SHUTDOWN = lazy.pattern(r'\s*<teammate-message[^>]*>\s*\{\s*"type": ?"shutdown_request"')
 _CHILD_ID = lazy.pattern(r"agentId: ([\w-]+)")
 
 
@@ -98,7 +99,7 @@ class Conversation:
                 task = text.rpartition(_FORK_DIRECTIVE)[2].strip().removeprefix("Your directive: ")
                 self._prompted, self._inherited, self.is_warm_up = True, False, task == "Warmup"
                 yield events.Prompted(self._at, task)
-        elif text and not results:
+        elif text and not results and not _SHUTDOWN.match(text):  # which asks for no new report
             self._reported_by = ""
             yield events.Prompted(self._at)
 
@@ -153,6 +154,10 @@ class Conversation:
             call = Call(len(self._seen), tool, given, self._cwd, self._version, (offset,))
             self._calls[string(block.get("id"))] = call
             self._children.update(filter(None, [string(given.get("name"))]))
+        elif tool == "StructuredOutput" and not self._is_main:
+            if text := structured.as_text(given):
+                self._reported_by = tool
+                yield events.Said(self._at, text, "parent")
         elif tool in ("SubagentHandback", "SendMessage") and not self._is_main:
             text = string(given.get("message") or given.get("content"))
             to = string(given.get("to") or given.get("recipient"))

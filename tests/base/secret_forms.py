@@ -17,6 +17,7 @@ PREFIXES = "ghp_ sk-ant-api03- sk_live_ glpat- xoxb- AIza npm_ hf_ SG. ya29. dop
 SECRETS = [
     PEM,
     "<pri\u200bvate>s3cr3t</private>",
+    "PASSWORD\uff1ds3cr3t",
     "API_KEY=" + MADE_UP["¤"] * 50,
     PEM.rpartition("\n")[0],
     PEM.replace("\n", "\\n"),
@@ -24,6 +25,13 @@ SECRETS = [
     *forms(r"""
 API_KEY=§
 export STRIPE_KEY=§
+std::string api_key{"§"};
+ENV['API_TOKEN'] ||= '§'
+config.password ??= "¶"
+ConvertTo-SecureString "¶" -AsPlainText -Force
+ConvertTo-SecureString -AsPlainText -Force -String '§'
+Server=x;Uid=sa;Pwd={§};
+&lt;password&gt;¶&lt;/password&gt;
 STRIPE_KEY: §
 password: "my § phrase"
 {"client_secret": "¶"}
@@ -221,6 +229,14 @@ HARMLESS = forms(r"""
 The token is refreshed in src/auth/tokens.ts:12.
 const token = await getToken(user)
 token = data.access_token
+password: Annotated[str, Field(min_length=8)]
+PASSWORD_REGEX = r"^(?=.*\d).{8,}$"
+f"Server={host};Pwd={password};"
+f"Server={host};Pwd={cfg.pwd2};"
+options.token ||= defaultToken
+ConvertTo-SecureString $plain -AsPlainText
+ConvertTo-SecureString "$env:DB_PASSWORD" -AsPlainText
+return Token{"EOF"};
 max_tokens=1500, sort_key=name
 password: str
 password: z.string().min(8),

@@ -51,6 +51,11 @@ def test_tag_characters_are_dropped_and_joiners_are_kept():
     assert printable(f"\U000e0001\U000e0041{joined}\U000e007f") == joined
 
 
+def test_a_run_of_variation_selectors_is_dropped_and_a_single_one_is_kept():
+    single = "\u26a0\ufe0f \u845b\U000e0100 \u2714\ufe0f"
+    assert printable(f"{single} a\U000e0131\U000e0132\ufe01") == f"{single} a"
+
+
 @settings(max_examples=300, derandomize=True, database=None, deadline=None)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))
 def test_scrubbing_twice_changes_nothing_more(text):

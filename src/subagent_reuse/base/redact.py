@@ -7,7 +7,7 @@ from .lazy import pattern
 from .secret_values import REDACTED, Span
 from .text import printable
 
-__all__ = ["REDACTED", "scrub"]
+__all__ = ["REDACTED", "scrub", "scrub_parts"]
 
 _MOST_PASSES = 8
 _GAP = "[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*+"
@@ -20,16 +20,35 @@ def scrub(text: str) -> str:
     text = printable(text)
     # A removal can bring a name and a value together, so go on until nothing changes.
     for _ in range(_MOST_PASSES):
-        # One byte for each character keeps the offsets, and bytes are the fastest to search.
-        folded = text.encode("ascii", "replace").lower()
-        spans = [*_private(text)] if b"private" in folded.replace(b"?", b"") else []
-        spans += secret_shapes.find(text, folded)
-        spans += secret_syntax.find(text, folded)
-        cleaned = _without(text, spans)
+        cleaned = _without(text, _find(text))
         if cleaned == text:
             return text
         text = cleaned
     return REDACTED  # Only text built for the purpose gets here; more passes would be quadratic.
+
+
+def scrub_parts(parts: list[str]) -> list[str]:
+    """Scrub the parts of one text. What gives a secret away can be in another part."""
+    parts = list(map(printable, parts))
+    spans = sorted(_find("\n".join(parts)), reverse=True)
+    cleaned, start, reach = [], 0, 0
+    for part in parts:
+        end = start + len(part)
+        own = [(0, reach - start)] if reach > start and part else []
+        while spans and spans[-1][0] <= end:
+            first, last = spans.pop()
+            own += [(first - start, last - start)] if first < end else []
+            reach = max(reach, last)
+        cleaned.append(scrub(_without(part, own)))
+        start = end + 1
+    return cleaned
+
+
+def _find(text: str) -> list[Span]:
+    # One byte for each character keeps the offsets, and bytes are the fastest to search.
+    folded = text.encode("ascii", "replace").lower()
+    spans = [*_private(text)] if b"private" in folded.replace(b"?", b"") else []
+    return [*spans, *secret_shapes.find(text, folded), *secret_syntax.find(text, folded)]
 
 
 def _private(text: str) -> Iterator[Span]:

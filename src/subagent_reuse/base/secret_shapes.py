@@ -59,6 +59,7 @@ _PHRASES = (
     (b"bearer ", r"(?i)bearer +[\"'`]?(?P<a>(?=[\w.~+/-]{0,99}\d|[a-z]{20})[\w.~+/=-]{6,}+)"),
     (b"jdbc:oracle", r"jdbc:oracle:\w{1,9}:\w{1,99}/(?P<a>[^\s@]{1,200}+)@"),
     (b"crypt.hash", r"""crypt\.hash\w{0,4}\(b?["'](?P<a>[^"'\n]{1,200}+)"""),
+    (b"-securestring ", rf"(?i)-securestring (?:-string |-asplaintext |-force )*+(?=[\"']){_WORD}"),
     (b"identified ", rf"(?i)identified (?:with \w+ )?by (?=[\"']){_WORD}"),
 )
 # Where a password comes before what gives it away, the hint and the whole of it.

@@ -13,6 +13,7 @@ from .secret_values import (
     WORDS,
     Span,
     grade,
+    is_code,
     is_variable,
     places,
 )
@@ -29,7 +30,10 @@ _WRAPPER = (
     r"(?:(?:new |&)?(?:\[\]byte|String(?:::from)?|Some|Secret\w*(?:::\w+)?|Buffer\.from|bytes|str"
     r"|[\w.()]{0,30}(?:[eE]ncode|GetBytes)|ConvertTo-SecureString )?\(?\s{0,20}+(?=b?[\"']))?"
 )
-_SIGN = r"(?P<sign>[ \t]{0,40}+(?::=|=>|<-|[?!=]?==?|:(?!:)|\uff1a)(?:\*\*(?= ))?[ \t]{0,40}+)"
+_SIGN = (
+    r"(?P<sign>[ \t]{0,40}+(?::=|=>|<-|(?:\|\||\?\?)=|[?!=]?==?|:(?!:)|[\uff1a\uff1d]"
+    r"""|\{(?="[^"\n]{1,200}+"\};))(?:\*\*(?= ))?[ \t]{0,40}+)"""
+)
 _SCHEME = r"(?:(?P<scheme>[\"'`]?(?i:basic|bearer|token|bot|apikey|digest) ))?"
 _ASSIGNED = f"{CLOSERS}{_TYPE}{_SIGN}{_WRAPPER}{_SCHEME}(?:\\*\\*(?=\\w))?{VALUE}"
 _BLOCK = (
@@ -52,7 +56,8 @@ _FALLBACK = (
     rf"""|(?:get|env|fetch)\w*+\(["']\w++["'],)\s{{0,40}}+(?=b?["']){VALUE}"""
 )
 _EXPANSION = r"(?::?[-=]|:)(?P<bare>[^\s{}?]{1,200}+)\}"
-_BRACED = r"=\{([^{}\s;]{0,99}+;[^{}\s]{0,99}+)\}"  # ODBC's way to quote a semicolon.
+_BRACED = r"=\{([^{}\s]{1,200}+)\}"  # ODBC's way to quote a value.
+_ESCAPED_ELEMENT = r"&gt;(?P<bare>[^\s<>]{1,200}?)&lt;/"
 _IN_SETTINGS = r"(?:^|[?&;]|(?:user|host|name)=[\w.-]{1,40}+ )$"
 _SPACED = rf"(?:[ \t]{{1,40}}+(?:pass:)?){VALUE}"
 _OPENS_LIST = ("(", "=(", " = (", "=[", " = [", ": [", '": [')
@@ -91,6 +96,8 @@ def _values(name: Mention) -> Iterator[Span]:
         yield from _assigned(name, found)
     if name.kind == MAYBE:
         yield from _cookies(name)
+    if following == "&" and name.before.endswith("&lt;"):
+        yield from judged(name, name.match(_ESCAPED_ELEMENT), WORDS)
     if following in "\"'<>:-=\n, ":
         yield from _paired(name)
     has_literal = pattern("[\"']").search(name.text, name.end, name.near + 40)
@@ -119,7 +126,9 @@ def _assigned(name: Mention, found: re.Match[str]) -> Iterator[Span]:
         yield from judged(name, found, MIXED if is_branch or is_name else WORDS)
         return
     if name.kind == PASSWORD and (braced := name.match(_BRACED)):
-        yield braced.span(1)
+        is_quoted = before.endswith(";") and grade(braced[1]) >= MIXED and not is_code(braced[1])
+        if is_quoted or ";" in braced[1]:
+            yield braced.span(1)
     start, end = bare_span(name, found)
     value = name.text[start:end]
     is_setting = sign == "=" and bool(name.word.isupper() or pattern(_IN_SETTINGS).search(before))

@@ -27,6 +27,7 @@ _NAMES_SOMETHING = r"""(?x)
   | [\w./\\()\[\]@-]*\.(?:[cm]?[jt]sx?|py|rs|go|rb|php|java|kt|cs|[ch]|cpp|sh|sql|md|txt|json|ya?ml
         |toml|ini|xml|html|env|pem|key|crt|pub|p12|jks|conf|properties|db|sqlite3?|internal|local|example|com|net|org|io)
     (?:[:#]L?[\d,:L\u2013-]+)?$
+  | \^.*[\[\\].*\$$
   | [v^~]?\d+(?:\.\d+)+$ | \d{4}-\d\d-\d\d | \d+[-\u2013]\d{1,4}$ | L\d+(?:-L?\d+)?$
   | \d+-?(?:[smhd]|ms|k|px|min|days?|hours?|bits?|bytes?|chars?|digits?|characters?)$
 """
@@ -91,6 +92,8 @@ def is_code(value: str) -> bool:
     """Tell whether something outside a string literal is an expression."""
     value = value[:_JUDGED_CHARS]
     if pattern(r"[&*!@$(]*[A-Za-z_][\w.:?>-]*+!?(?:[(\[<{](?:$|['\"&$]|.*[)\]>}]))").match(value):
+        return True
+    if pattern(r"[a-z]++(?:_[a-z]++)*+=\d{1,4}$").match(value):  # min_length=8
         return True
     if is_random(value):
         return False

@@ -4,8 +4,11 @@ from . import lazy
 
 # Control characters, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = lazy.pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# People cannot see tag characters, but models read them as ASCII.
-_TAGS = lazy.pattern("[\U000e0000-\U000e007f]")
+# People cannot see tag characters, but models read them as ASCII. A run of variation selectors
+# hides text as well; one alone picks a glyph.
+_TAGS = lazy.pattern(
+    "[\U000e0000-\U000e007f\ufe00-\ufe0f\U000e0100-\U000e01ef]{2,}|[\U000e0000-\U000e007f]"
+)
 _PLAIN = bytes([9, 10, *range(32, 127)])
 _COLOUR = lazy.pattern(r"\x1b\[[0-9;]*m")
 _CASE_CHANGE = lazy.pattern(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")

@@ -1,5 +1,6 @@
 """An open index, across its projects."""
 
+import os
 import sqlite3
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -48,8 +49,13 @@ class Index:
         """Finish a migration, so that none of the text that it cleaned is left."""
         if schema.is_untidy(self._connection):
             self.journal.redact()
-            with suppress(sqlite3.OperationalError):  # such as a full disk: it is tried again
-                if self.wipe_free_space():
+            with suppress(sqlite3.OperationalError, OSError):  # A full disk: it is tried again.
+                is_wiped = self.wipe_free_space()
+                if any(name.startswith("index.damaged-") for name in os.listdir(self.folder)):
+                    from .rescue import clean_set_aside
+
+                    clean_set_aside(self.folder)
+                if is_wiped:
                     schema.mark_tidy(self._connection)
 
     def wipe_free_space(self) -> bool:

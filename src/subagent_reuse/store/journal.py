@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from msgspec import DecodeError, Raw, Struct, json, structs
+from msgspec import DecodeError, Raw, Struct, ValidationError, convert, json, structs
 
 from ..base import private_files
 from ..base.redact import scrub
@@ -116,10 +116,16 @@ class Journal:
 
         def cleaned(entry: dict[str, Any]) -> dict[str, Any]:
             if entry.get("type") == "add":
-                entry["registered_as"] = scrub(entry.get("registered_as", ""))
-                for passage in entry.get("passages", ()):
+                from . import format_1
+
+                entry["registered_as"] = format_1.label(entry.get("registered_as", ""))
+                passages = entry.get("passages", [])
+                with suppress(ValidationError):
+                    typed = format_1.cleaned(convert(passages, list[format_1.Passage1]))
+                    for passage, new in zip(passages, typed, strict=True):
+                        passage.update(text=new.text, headings=list(new.headings))
+                for passage in passages:  # also those that cannot be read as a whole
                     passage["text"] = scrub(passage["text"])
-                    passage["headings"] = list(map(scrub, passage.get("headings", ())))
             return entry
 
         if os.path.exists(self._path):
@@ -152,12 +158,13 @@ class Journal:
             old = json.decode(line, type=format_1.Addition1)
         except _UNREADABLE:
             return None
+        format_1.compose(old.project, old.files, old.passages)
         known = Store(self._connection, old.project).files(old.agent_id)
         known = _declared(known, as_type(old.files, list[KnownFile])) | known
         findings = format_1.findings(old.passages, old.agent_id, known)
         return structs.replace(
             as_type(structs.asdict(old), Addition),
-            registered_as=scrub(old.registered_as),
+            registered_as=format_1.label(old.registered_as),
             findings=as_type(findings, list[FindingRecord]),
         )
 

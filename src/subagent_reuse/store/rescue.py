@@ -4,6 +4,7 @@ Transcripts and the journal give most of it back anyway. This is for the runs wh
 client has deleted.
 """
 
+import glob
 import os
 import shutil
 import sqlite3
@@ -53,6 +54,27 @@ def rescue(damaged: str) -> str:
             elif _has(old, "agents"):
                 format_1.carry_over(old, new, _tolerant)
     return path
+
+
+def clean_set_aside(folder: str) -> None:
+    """Replace each damaged index of format 1 with what can be read of it, redacted again."""
+    for name in glob.glob("index.damaged-*.db", root_dir=folder):
+        path = os.path.join(folder, name)
+        if _is_format_1(path) or _is_format_1(f"{path}-wal"):
+            rebuilt = rescue(path)
+            for suffix in ("-shm", "-wal"):
+                with suppress(FileNotFoundError):
+                    os.unlink(path + suffix)
+            os.replace(rebuilt, path)
+
+
+def _is_format_1(path: str) -> bool:
+    """Look for one of its tables, since the header may be what was damaged."""
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        while chunk := file.read(1024 * _PAGE_BYTES):
+            if b"CREATE TABLE passages" in chunk:
+                return True
+    return False
 
 
 def _open(path: str) -> sqlite3.Connection:

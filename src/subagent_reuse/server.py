@@ -16,7 +16,7 @@ from msgspec import json
 from . import __version__
 from .base.config import Config
 from .base.errors import ReuseError
-from .service.tools import INSTRUCTIONS, SERVER_NAME, TOOLS, Json
+from .service.tools import INSTRUCTIONS, SERVER_NAME, TOOLS
 
 if TYPE_CHECKING:
     from .service.facade import Service
@@ -62,17 +62,19 @@ class _Handlers:
         hello = context.session.client_params
         client = (hello.client_info.name, hello.client_info.version) if hello else ("", "")
 
-        def call() -> Json:
+        def call() -> str:
+            from .base.prior_work import inert_json
             from .clients.registry import asker
 
             who = asker(*client, dict(context.meta or {}))
-            return self._service.call(params.name, params.arguments or {}, who)
+            result = self._service.call(params.name, params.arguments or {}, who)
+            return inert_json(json.encode(result).decode())
 
         try:
-            result = await asyncio.wrap_future(self._worker.submit(call))
+            text = await asyncio.wrap_future(self._worker.submit(call))
         except ReuseError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=json.encode(result).decode())])
+        return types.CallToolResult(content=[types.TextContent(text=text)])
 
 
 def serve(config: Config) -> NoReturn:

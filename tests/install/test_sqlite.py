@@ -39,6 +39,11 @@ def test_without_fts5_setup_refuses_and_doctor_names_the_cause(world, claude):
         c for c in json.loads(run("doctor", "--json").stdout)["checks"] if c["part"] == "sqlite"
     ]
     assert (check["status"], "built without FTS5" in check["detail"]) == ("problem", True)
+    assert "built without FTS5" in run("scan").stderr
+    world.agent("a1", report="A zebra.")
+    assert world.ids() == ["a1"]
+    assert "built without FTS5" in run("recall", "zebra").stderr
+    assert not list(world.data.glob("index.damaged-*"))
 
 
 def test_the_race_is_in_every_version_before_a_fix():

@@ -90,6 +90,7 @@ def test_a_list_a_flag_or_a_number_may_arrive_as_text(world):
     world.call("register_agent", description="x", agent_id=1234567)
     assert world.call("route_task", task="A task", files=f'["{CALLBACK}"]') == world.route(CALLBACK)
     world.call("mark_done", agent_id="1234567", done="True")
+    assert world.call("list_agents", include_done="null", limit="null") == world.call("list_agents")
     listed = world.call("list_agents", include_done="true", limit="5")
     assert listed == world.call("list_agents", include_done=True, limit=5)
     assert [agent["done"] for agent in listed["agents"]] == [True, False]

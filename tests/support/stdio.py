@@ -39,12 +39,15 @@ class Server:
         self.process.communicate()
 
     def request(self, method, params=None):
+        return self.exchange(method, params)["result"]
+
+    def exchange(self, method, params=None):
         self._id += 1
         self._send({"id": self._id, "method": method, "params": params or {}})
         line = self.process.stdout.readline()
         if not line.endswith(b"\n"):
             raise BrokenPipeError("The server has gone.")
-        return json.loads(line.decode("utf-8"))["result"]
+        return json.loads(line.decode("utf-8"))
 
     def call(self, tool, call_id=None, **arguments):
         meta = {"_meta": {"claudecode/toolUseId": call_id}} if call_id else {}

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from hashlib import sha256
 
 from .text import printable
@@ -33,11 +34,20 @@ _ALIKE = str.maketrans(
 
 def wrap(body: str) -> str:
     """Enclose text, which can then neither close the tags nor pose as the client's own."""
-    first, *rest = re.split(f"({_BRACKET})", printable(body))
+    return f"{OPEN}\n{_escaped(printable(body), lambda _: '&lt;')}\n{CLOSE}"
+
+
+def inert_json(encoded: str) -> str:
+    """Return equal JSON in which a model sees no tags that it could take for the client's."""
+    return _escaped(encoded, lambda bracket: f"\\u{ord(bracket):04x}")
+
+
+def _escaped(text: str, escape: Callable[[str], str]) -> str:
+    first, *rest = re.split(f"({_BRACKET})", text)
     pieces = [first]
     for bracket, after in zip(rest[::2], rest[1::2], strict=True):
-        pieces += ["&lt;" if _is_markup(after, pieces[-1][-1:]) else bracket, after]
-    return f"{OPEN}\n{''.join(pieces)}\n{CLOSE}"
+        pieces += [escape(bracket) if _is_markup(after, pieces[-1][-1:]) else bracket, after]
+    return "".join(pieces)
 
 
 def is_in(prompt: str) -> bool:

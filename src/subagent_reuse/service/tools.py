@@ -112,7 +112,8 @@ class Tool(NamedTuple):
             )
         checked = {}
         for argument in self.arguments:
-            if given.get(argument.name) is not None:
+            absent = (None,) if argument.kind == "text" else (None, "null")
+            if given.get(argument.name) not in absent:
                 checked[argument.name] = argument.check(given[argument.name])
             elif argument.required:
                 raise InputError(f"{self.name} needs `{argument.name}`: {argument.about}.")

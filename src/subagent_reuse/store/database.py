@@ -128,6 +128,8 @@ class Database:
             return f"The data folder {self.folder} is read-only. Make it writable, {elsewhere}."
         if code == sqlite3.SQLITE_BUSY or isinstance(error, TimeoutError):
             return f"Another process has held {self.path} for {self._patience:g} s. Try again."
+        if "no such module: fts5" in str(error):
+            return "This Python's SQLite was built without FTS5. Use a Python whose SQLite has it."
         if _is_damage(error):
             return f"The index {self.path} is damaged. `subagent-reuse scan` rebuilds it."
         return (

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import time
 import uuid
 from contextlib import closing
 
@@ -160,6 +161,18 @@ def test_it_gives_up_by_itself_when_it_is_stuck():
 
 
 @pytest.mark.usefixtures("known")
+def test_out_of_time_it_learns_only_the_newest_agent_and_goes_on_at_the_next_call(world):
+    older = world.agent("old", SESSION, report=f"- {SESSION} expires sessions early.")
+    world.agent("new", CALLBACK, report=f"- {CALLBACK} hard-codes its target.")
+    os.utime(older.path, (time.time() - 60,) * 2)
+    replies = []
+    for _ in range(2):
+        hook.answer(event().encode(), os.environ, replies.append, -math.inf)
+
+    assert [b"hard-codes" in reply for reply in replies] == [True, True]
+    assert [b"expires sessions" in reply for reply in replies] == [False, True]
+
+
 def test_it_loads_no_heavy_library(world):
     done = world.run("hook", stdin=event(), PYTHONPROFILEIMPORTTIME="1")
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from msgspec import structs
 
-from ..base import limits, prior_work, prose
+from ..base import prior_work, prose
 from ..base.text import one_line
 from ..base.words import terms
 from ..clients import links
@@ -21,7 +21,7 @@ from .drafting import drafts, refusal
 from .scope import Scope
 from .sessions import Sessions
 
-_CATCH_UP_BYTES = 4 * limits.MIB
+_DRAFTING_SECONDS = 0.3  # of the time for searching, which catching up leaves
 _WAIT_FOR_START = 600
 _LEAST_PROMPT_TERMS = 3  # "Yes, continue" asks nothing, yet some finding has its words.
 _OPENING_CHARS = 200
@@ -31,8 +31,14 @@ class Answer:
     """One call of the hook."""
 
     def __init__(
-        self, scope: Scope, sessions: list[Sessions], hook: Hook, offer: Callable[[bytes], object]
+        self,
+        scope: Scope,
+        sessions: list[Sessions],
+        hook: Hook,
+        offer: Callable[[bytes], object],
+        deadline: float,
     ) -> None:
+        self._deadline = deadline
         self._scope = scope
         self._store = scope.store
         self._sessions = sessions
@@ -114,7 +120,7 @@ class Answer:
 
     def _catch_up(self) -> None:
         for sessions in self._sessions:
-            sessions.catch_up(self._store, _CATCH_UP_BYTES)
+            sessions.catch_up(self._store, self._deadline - _DRAFTING_SECONDS)
 
     def _resume(self) -> None:
         call, project = self._call, self._scope.project

@@ -91,7 +91,7 @@ class Service:
                 Sessions(self._project, client, caller.session * (name == caller.client))
                 for name, client in self.clients.items()
             ]
-            Answer(scope, sessions, hook, offer).give()
+            Answer(scope, sessions, hook, offer, deadline).give()
 
         self.database.attempt(work)
 

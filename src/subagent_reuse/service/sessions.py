@@ -3,7 +3,7 @@
 import time
 
 from ..base import limits
-from ..clients.contract import Client, Transcript
+from ..clients.contract import Client, Transcript, by_conversation
 from ..code.project import Project
 from ..model.runs import Caller
 from ..store.runs import Store
@@ -13,6 +13,8 @@ from .scanner import Scanner
 _MOST_WAIT = 0.3
 _POLL = 0.015
 _JUST_NOW = 5.0
+_CALL_BYTES = 16 * limits.MIB
+_HOOK_BYTES = 4 * limits.MIB
 
 
 class Sessions:
@@ -37,20 +39,35 @@ class Sessions:
             self._read(store, [*live.current(), *(live.recent() if call_id else ())])
         return who or Caller()
 
-    def catch_up(self, store: Store, most_bytes: int) -> None:
-        """Index the hinted session and the newest others, for the hook."""
-        deadline = time.monotonic() + _MOST_WAIT
-        self._read(store, [*self._live.current(), *self._live.recent()], most_bytes)
+    def catch_up(self, store: Store, until: float) -> None:
+        """Index the hinted session and the newest others, for the hook.
+
+        No transcript is begun after `until`, but for the newest: the next call goes on.
+        """
+        deadline = min(time.monotonic() + _MOST_WAIT, until)
+        scanner = self._scanner(store)
+        transcripts = [*self._live.current(), *self._live.recent()]
+        for group in by_conversation(self._affordable(scanner, transcripts, _HOOK_BYTES)):
+            scanner.scan(group)
+            if time.monotonic() > until:
+                return
         while self._is_lagging(store) and time.monotonic() < deadline:
             time.sleep(_POLL)
-            self._read(store, self._live.current(), most_bytes)
+            self._read(store, self._live.current(), _HOOK_BYTES)
 
     def _read(
-        self, store: Store, transcripts: list[Transcript], most_bytes: int = 16 * limits.MIB
+        self, store: Store, transcripts: list[Transcript], most_bytes: int = _CALL_BYTES
     ) -> None:
-        """Index what has changed, agents before sessions and newest first, up to a size."""
-        clients = {self._client.name: self._client}
-        scanner = Scanner(store, self._project, clients, learn_main=False)
+        scanner = self._scanner(store)
+        scanner.scan(self._affordable(scanner, transcripts, most_bytes))
+
+    def _scanner(self, store: Store) -> Scanner:
+        return Scanner(store, self._project, {self._client.name: self._client}, learn_main=False)
+
+    def _affordable(
+        self, scanner: Scanner, transcripts: list[Transcript], most_bytes: int
+    ) -> list[Transcript]:
+        """Return what has changed, agents before sessions and newest first, up to a size."""
         changed = scanner.changed(dict.fromkeys(transcripts))
         affordable = []
         for transcript in sorted(changed, key=lambda found: (not found.agent_id, -found.mtime)):
@@ -58,7 +75,7 @@ class Sessions:
                 affordable.append(transcript)
                 most_bytes -= cost
         self.left_some = len(affordable) < len(changed)
-        scanner.scan(affordable)
+        return affordable
 
     def _is_lagging(self, store: Store) -> bool:
         """Tell whether an agent has just returned, and its transcript does not show it yet."""

@@ -160,7 +160,6 @@ def test_it_gives_up_by_itself_when_it_is_stuck():
         assert (stuck.stdout.read(), stuck.wait()) == (b"", 0)
 
 
-@pytest.mark.usefixtures("known")
 def test_out_of_time_it_learns_only_the_newest_agent_and_goes_on_at_the_next_call(world):
     older = world.agent("old", SESSION, report=f"- {SESSION} expires sessions early.")
     world.agent("new", CALLBACK, report=f"- {CALLBACK} hard-codes its target.")
@@ -173,6 +172,7 @@ def test_out_of_time_it_learns_only_the_newest_agent_and_goes_on_at_the_next_cal
     assert [b"expires sessions" in reply for reply in replies] == [False, True]
 
 
+@pytest.mark.usefixtures("known")
 def test_it_loads_no_heavy_library(world):
     done = world.run("hook", stdin=event(), PYTHONPROFILEIMPORTTIME="1")
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

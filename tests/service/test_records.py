@@ -13,6 +13,7 @@ def test_agents_are_listed_newest_first_in_pages_and_done_ones_on_request(world)
     page = world.call("list_agents", limit=1, offset=1)
     assert page["agents"][0].pop("last_active").endswith("Z")
     agent = {"agent_id": "a1", "agent_type": "general-purpose", "description": "Task of a1"}
+    agent["client"] = "claude"
     assert page == {"total": 3, "agents": [agent | {"file_count": 1, "done": False}], "omitted": 1}
     assert [a["agent_id"] for a in world.call("list_agents", include_done=True)["agents"]] == [
         "a3",

@@ -16,7 +16,7 @@ from .query import Concept, Query
 
 # A conclusion is worth more than a passing remark, or than the question.
 _KIND_WEIGHTS = {"learning": 0.8, "compaction": 0.8, "task": 0.6, "registration": 0.8}
-_NAMED, _BY_PATH, _BY_FINDINGS, _BY_LIKE_TASKS = 1.0, 0.5, 0.5, 0.7  # of a file's score
+_NAMED, _BY_PATH, _BY_FINDINGS, _BY_LIKE_TASKS = 1.0, 0.6, 0.3, 0.5  # of a file's score
 _LIKE_TASKS = 6
 _CANDIDATES = 24
 _MOST_PATHS_A_TERM = 60

@@ -14,7 +14,8 @@ from .ranking import Ranked, Ranking
 
 _MOST_FILES = 8
 _LEAST_FILE_SCORE = 0.45
-_LEAST_OF_BEST_FILE = 0.35
+_MORE_PER_NAMED = 0.08  # A task that names files mostly stays with them.
+_MOST_NAMED = 4
 _LEAST_WORTH = 0.45
 _LEAST_ELSEWHERE = 0.6  # of a question's weight, for a section on none of the likely files
 _LEAST_MATCHED = 3  # of a question's words
@@ -58,7 +59,7 @@ def select(
     ]
     overall = whole.sections()
     scores = whole.files(wanted.files, overall)
-    least = max(_LEAST_FILE_SCORE, _LEAST_OF_BEST_FILE * max(scores.values(), default=0))
+    least = _LEAST_FILE_SCORE + _MORE_PER_NAMED * min(len(wanted.files), _MOST_NAMED)
     files = {
         path: score for path, score in scores.items() if score >= least or path in wanted.files
     }

@@ -1,12 +1,15 @@
 import json
+import re
 import subprocess
 import sys
+import time
 
 import pytest
 
+from scripts import benchmark_readers
 from subagent_reuse.clients import enrolment
 from tests.support.recorders import CodexRecorder, OpenCodeRecorder
-from tests.support.world import CALLBACK, INVOICE, SESSION, SHOP
+from tests.support.world import CALLBACK, INVOICE, SESSION, SHOP, posix_only
 
 REPORT = f"`callback` in {CALLBACK}:2 always redirects the user to the root path."
 QUESTION = f"Where does the callback in {CALLBACK} redirect the user?"
@@ -141,6 +144,50 @@ def test_what_was_undone_in_opencode_is_unlearnt(world):
     assert verdicts(world) == []
 
 
+def test_rewinding_in_codex_unlearns_only_what_was_undone(world):
+    main = session(world, CodexRecorder).read(CALLBACK).read(INVOICE).say(REPORT)
+    size = main.size
+    main.read(SESSION).say(f"{SESSION}:1 sets the zebra age.")
+    assert verdicts(world, "zebra") == ["current"]
+    main = main.rewind(size).say("Hm.")
+    assert (verdicts(world), verdicts(world, "zebra")) == (["current"], [])
+    main = main.rewind(main.size).say("Well.")
+    assert verdicts(world) == ["current"]
+    main.say(f"{INVOICE}:1 counts the giraffes.")
+    assert (verdicts(world), verdicts(world, "giraffes")) == (["current"], ["current"])
+    assert world.json("scan", "--again")["damaged_lines"] == 0
+    assert world.json("findings")["total"] == 2
+
+
+@both
+def test_a_forked_conversation_does_not_repeat_its_findings(world, kind):
+    session(world, kind).read(CALLBACK).say(REPORT).fork().say("Hm.")
+    assert verdicts(world) == ["current"]
+
+
+def test_a_rollout_whose_first_line_is_being_written_is_no_fault(world):
+    main = session(world, CodexRecorder)
+    main.path.write_bytes(main.path.read_bytes()[:4096])
+    assert world.json("scan")["skipped"] == []
+
+
+def test_a_locked_database_loses_nothing_and_is_read_once_it_is_free(world):
+    own = agent(world, OpenCodeRecorder).read(CALLBACK).say(REPORT)
+    assert verdicts(world) == ["current"]
+    own.database.execute("PRAGMA locking_mode = EXCLUSIVE")
+    own.read(SESSION).say(f"{SESSION}:1 sets the zebra age.")
+    assert "database is locked" in world.json("scan")["skipped"][0]
+    assert "root path" in world.briefing(QUESTION)
+    own.database.close()
+    assert verdicts(world, "zebra") == ["current"]
+
+
+def keep_json_files(world):
+    database = OpenCodeRecorder.storage(world.home)
+    enrolment.put(str(world.data), "opencode", str(database))
+    (database.parent / "storage" / "session").mkdir(parents=True)
+
+
 def rename_a_table(world):
     session(world, OpenCodeRecorder).database.execute("ALTER TABLE part RENAME TO piece")
 
@@ -154,6 +201,7 @@ def spoil_the_database(world):
     ("make", "named"),
     [
         (rename_a_table, "unknown version of OpenCode's storage, without part.data"),
+        (keep_json_files, "JSON storage of an older OpenCode"),
         (spoil_the_database, "file is not a database"),
         (lambda world: session(world, OpenCodeRecorder, version="2.0.0"), "OpenCode 2.0.0"),
         (lambda world: session(world, CodexRecorder, history_mode="new"), "history_mode new"),
@@ -169,13 +217,43 @@ def test_unknown_storage_is_named_by_doctor_and_stops_no_other_client(world, mak
     assert [check["status"] for check in checks if named in check["detail"]] == ["warning"]
 
 
-def test_claude_codes_hook_imports_no_other_client():
-    code = (
-        "import sys; from subagent_reuse import hook;"
-        'hook.answer(b\'{"tool_name":"Agent","tool_input":{"prompt":"x"}}\', {}, print, 1e12);'
-        "print([m for m in sys.modules if 'codex' in m or 'opencode' in m or 'tomlkit' in m])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"tool_name": "Agent", "tool_input": {"prompt": QUESTION}},
+        {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": QUESTION},
+    ],
+)
+def test_claude_codes_hook_imports_no_other_client(world, event):
+    world.agent("a1", CALLBACK, report=REPORT)
+    command = [sys.executable, "-X", "importtime", "-m", "subagent_reuse", "hook"]
+    done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
+    assert ("root path" in done.stdout, "clients.claude" in done.stderr) == (True, True)
+    assert re.findall(r"codex|opencode|tomlkit|clients\.(?:threads|patches)", done.stderr) == []
+
+
+def test_the_demo_opens_nothing_in_the_home_whatever_is_set_up(world):
+    for kind in (OpenCodeRecorder, CodexRecorder):
+        agent(world, kind).read(CALLBACK).say(REPORT)
+    world.agent("a1", CALLBACK, report=REPORT)
+    code = """
+import os, runpy, sys
+def note(event, arguments):
+    if event in ("open", "os.scandir", "os.listdir", "sqlite3.connect"):
+        print(arguments[0], file=sys.stderr)
+sys.addaudithook(note)
+runpy.run_module("subagent_reuse", run_name="__main__")
+"""
+    done = subprocess.run([sys.executable, "-c", code, "demo"], capture_output=True, text=True)
+    assert (done.returncode, "index.db" in done.stderr) == (0, True)
+    assert [line for line in done.stderr.splitlines() if str(world.home) in line] == []
+
+
+@posix_only
+@pytest.mark.parametrize("client", benchmark_readers.RECORDERS)
+def test_the_benchmark_has_each_reader_learn_all_of_its_agents(client, capsys):
+    benchmark_readers.measure(client, agents=9, runs=1)
+    assert capsys.readouterr().out.startswith(f"| {client} | 9 | ")
 
 
 def claude_prompts(world):
@@ -188,17 +266,57 @@ def claude_prompts(world):
     )
 
 
+def prompt(world, main, text=QUESTION):
+    """Call the hook as a prompt does, which the client then answers."""
+    event = {"kind": "prompt", "session": main.id, "text": text}
+    if main.name == "codex":
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": main.id, "prompt": text}
+        event["transcript_path"] = str(main.path)
+    reply = world.hook(event | {"cwd": str(world.project)}, main.name)
+    time.sleep(0.002)  # OpenCode's times are in whole milliseconds.
+    main.prompt(text).say("Hm.")
+    return reply
+
+
 def codex_prompts(world):
     main = session(world, CodexRecorder)
-    event = {"hook_event_name": "UserPromptSubmit", "session_id": main.id}
-    event |= {"transcript_path": str(main.path), "cwd": str(world.project)}
-    return lambda text: world.hook(event | {"prompt": text}, "codex"), main.compact
+    return lambda text: prompt(world, main, text), main.compact
 
 
 def opencode_prompts(world):
     main = session(world, OpenCodeRecorder)
-    event = {"kind": "prompt", "session": main.id, "cwd": str(world.project)}
-    return lambda text: world.hook(event | {"text": text}, "opencode"), main.compact
+    return lambda text: prompt(world, main, text), main.compact
+
+
+@both
+def test_a_fork_is_told_only_what_its_source_had_not_been_when_it_forked(world, kind):
+    world.agent("a1", CALLBACK, report=REPORT)
+    main = session(world, kind).prompt("Hello.").say("Hello.")
+    early = main.fork()
+    assert "root path" in str(prompt(world, main))
+    assert prompt(world, main.fork().say("Hm.").fork()) == {}
+    assert "root path" in str(prompt(world, early))
+    assert "root path" in str(prompt(world, main.compact().fork()))
+    assert "root path" in str(prompt(world, session(world, kind)))
+
+
+@both
+def test_a_fork_is_not_told_what_its_source_said_or_had_reported_to_it(world, kind):
+    main = session(world, kind).read(SESSION).say(f"{SESSION}:1 sets the zebra age.")
+    main.spawn("Look into it.", "find redirect").read(CALLBACK).say(REPORT)
+    world.ids()
+    asked = f"{QUESTION}\nWhat sets the zebra age in {SESSION}?"
+    assert prompt(world, main.say("Hm.").fork(), asked) == {}
+    told = str(prompt(world, session(world, kind), asked))
+    assert ("root path" in told, "zebra" in told) == (True, True)
+
+
+def test_opencodes_prompt_is_not_told_what_its_own_call_of_a_subagent_holds(world):
+    world.agent("a1", CALLBACK, report=REPORT)
+    main = session(world, OpenCodeRecorder)
+    event = {"kind": "task", "session": main.id, "cwd": str(world.project), "text": QUESTION}
+    assert "root path" in world.hook(event | {"call_id": "c1"}, "opencode")["addition"]
+    assert prompt(world, main) == {}
 
 
 @pytest.mark.parametrize("begin", [claude_prompts, codex_prompts, opencode_prompts])

@@ -21,7 +21,14 @@ SAVED = [
     (TOML, '\ufeff# é\r\n[mcp_servers.x]\r\ncommand = "y"\r\n\r\n# of z\r\n[z]\r\n# end'),
     (TOML, 'text = """\n[mcp_servers.subagent-reuse]\n"""\n'),
     (TOML, 'mcp_servers = {x = {command = "y"}}\n'),
+    (TOML, 'mcp_servers = { x = {command = "y"}, }\n'),
+    (TOML, "mcp_servers = { }\n"),
     (TOML, 'mcp_servers.x.command = "y"\n'),
+    (TOML, 'mcp_servers = {\n  x = {command = "y"}, # TOML 1.1\n}\n'),
+    (TOML, 'a = {\n  b = "\\e",\n}\n'),
+    (OPENCODE, '{"share": {env:SHARE}, "mcp": {"x": {"enabled": {env:X}}}, "a": "{env:A}"}'),
+    *((HOOKS, text) for text in ("{ }", "{\n}\n", '{\n  "hooks": {\n  }\n}\n')),
+    (HOOKS, '\ufeff{"hooks": {"UserPromptSubmit": [ ]}}'),
     *((HOOKS, text) for text in ("", "{}", '{"hooks": {"SubagentStart": []}}')),
     (HOOKS, f'{{\r\n\t"hooks": {{"SubagentStart": [{THEIRS}], "Stop": [{THEIRS}]}}\r\n}}'),
 ]
@@ -60,6 +67,56 @@ def test_uninstall_restores_every_byte(world, name, text):
     assert len(setup(world, client, prompts=False)) == 1
     uninstall(world, client)
     assert (files(world), uninstall(world, client)) == (before, [])
+
+
+@posix_only
+@pytest.mark.parametrize("name", [OPENCODE, TOML, HOOKS])
+@pytest.mark.parametrize("linked", ["file", "missing file", "folder"])
+def test_a_link_stays_and_what_it_points_to_is_restored(world, name, linked):
+    client, path, target = save(world, name, None), world.home / name, world.home / "dotfiles"
+    target.mkdir()
+    if linked == "folder":
+        path.parent.rmdir()
+        path.parent.symlink_to(target)
+    else:
+        path.symlink_to(target / path.name)
+    if linked == "file":
+        path.write_text("a = 1\n" if name == TOML else '{"description": "mine"}')
+    before = files(world)
+    setup(world, client)
+    assert "subagent_reuse" in (target / path.name).read_text()
+    uninstall(world, client)
+    assert files(world) == before
+
+
+def test_uninstalling_one_client_leaves_the_other_set_up(world):
+    save(world, OPENCODE, "{}")
+    save(world, TOML, "a = 1\n")
+    setup(world, "codex")
+    before = files(world)
+    assert uninstall(world, "opencode") == []
+    setup(world, "opencode")
+    assert "Codex is still set up" in world.run("uninstall", "--client", "opencode").stdout
+    assert (files(world), setup(world, "codex")) == (before, [])
+
+
+@pytest.mark.parametrize("theirs_last", [True, False])
+def test_uninstall_says_when_codex_will_distrust_a_hook_of_the_users(world, theirs_last):
+    save(world, HOOKS, None)
+    setup(world, "codex")
+    hooks = json.loads((world.home / HOOKS).read_text())
+    hooks["hooks"]["SubagentStart"].insert(int(theirs_last), json.loads(THEIRS))
+    save(world, HOOKS, json.dumps(hooks))
+    assert ("trust them again" in str(uninstall(world, "codex"))) == theirs_last
+    left = json.loads((world.home / HOOKS).read_text())
+    assert left == {"hooks": {"SubagentStart": [json.loads(THEIRS)]}}
+
+
+def test_codex_passes_the_server_what_syncing_needs(world):
+    setup(world, save(world, TOML, None))
+    entry = tomllib.loads((world.home / TOML).read_text())["mcp_servers"]["subagent-reuse"]
+    needed = {"DATA_DIR", "TEAM_URL", "TEAM_PROJECT", "SYNC_INTERVAL_MS"}
+    assert {f"SUBAGENT_{name}" for name in needed} <= set(entry["env_vars"])
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.claude import everything_said
-from tests.support.others import Codex, OpenCode
-from tests.support.world import CALLBACK, SESSION
+from tests.support.others import Codex, Full, OpenCode
+from tests.support.world import CALLBACK, SESSION, TOKENS
 
 FACT = "always redirects to the root path"
 REPORT = f"`callback` in {CALLBACK}:2 {FACT}, whatever page the user came from."
@@ -93,6 +93,33 @@ def test_a_finding_briefs_both_clients_until_its_code_changes(world, claude, kin
     world.run("uninstall", "--client", client.name)
     assert {name: (world.home / name).read_text() for name in SETTINGS[kind]} == SETTINGS[kind]
     assert not (world.home / ".config" / "opencode" / "plugins").exists()
+
+
+@pytest.mark.parametrize("kind", [OpenCode, Codex])
+def test_edits_and_searches_are_learnt_and_a_prompt_is_told_once_between_compactions(world, kind):
+    client = set_up(world, kind)
+    edit = client.edit(TOKENS, "export const refresh = 1;", "export const refresh = 2;")
+    report = f"{SESSION}:1 sets the zebra age."
+    worker = [client.read(TOKENS), edit, client.search("maxAge", SESSION), report]
+    world.agent("a1", CALLBACK, report=REPORT)
+    main = client.delegate("[[WORKER]] Raise the count.", "Raise count")
+    sent = client.play({"MAIN": main, "WORKER": worker}, QUESTION)
+    assert sent["MAIN"][0].count(FACT) == 1
+    [own] = set(world.ids()) - {"a1"}
+    assert world.files(own)[TOKENS] == {"status": "fresh", "modified": True}
+    assert [hit["status"] for hit in world.recall("zebra")] == ["current"]
+
+    def briefed():
+        return [entry["kind"] for entry in world.json("briefings")["briefings"]].count(
+            "prompt_briefing"
+        )
+
+    sent = client.play({"MAIN": [Full(client.read(SESSION))]}, QUESTION, *client.go_on())
+    assert (sent["MAIN"][0].count(FACT), briefed()) == (1, 1)
+    client.play({"MAIN": []}, QUESTION, *client.go_on())
+    assert briefed() == 2
+    client.play({"MAIN": []}, QUESTION, *client.go_on(fork=True))
+    assert briefed() == 2
 
 
 def test_claude_codes_main_conversation_is_told_a_finding_once(world, claude):

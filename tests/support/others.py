@@ -7,12 +7,19 @@ import subprocess
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 import pytest
 
 from .claude import ROOT
 
 PROGRAMS = ROOT / ".clients" / "others" / "node_modules" / ".bin"
+
+
+class Full(NamedTuple):
+    """A step that fills the context, so that the client compacts it."""
+
+    step: object
 
 
 class _Client:
@@ -43,7 +50,10 @@ class _Client:
                 if name in steps:
                     requests[name].append(text)
                     step = next(steps[name], step)
-                frames = client.frames(step(text) if callable(step) else step, len(text) // 4)
+                step, tokens = (
+                    (step.step, 10**7) if isinstance(step, Full) else (step, len(text) // 4)
+                )
+                frames = client.frames(step(text) if callable(step) else step, tokens)
                 body = "".join(f"{frame}\n\n" for frame in frames).encode()
                 self.send_response(200)
                 self.send_header("content-type", "text/event-stream")
@@ -80,7 +90,7 @@ class OpenCode(_Client):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": url, "apiKey": "scripted"},
-            "models": {"model": {}},
+            "models": {"model": {"limit": {"context": 200_000, "output": 8000}}},
         }
         settings = {"model": "scripted/model", "enabled_providers": ["scripted"]}
         return ["run"], {
@@ -114,6 +124,20 @@ class OpenCode(_Client):
 
     def read(self, name):
         return "read", {"filePath": str(self.world.project / name)}
+
+    def search(self, word, name):
+        return "bash", {"command": f"grep -Hn {word} {name}", "description": "Search"}
+
+    def edit(self, name, old, new):
+        return "edit", {
+            "filePath": str(self.world.project / name),
+            "oldString": old,
+            "newString": new,
+        }
+
+    def go_on(self, *, fork=False):
+        """Return the flags that continue the first conversation."""
+        return ["--continue", *["--fork"] * fork]
 
     def ours(self, tool, **arguments):
         return f"subagent-reuse_{tool}", arguments
@@ -165,6 +189,18 @@ class Codex(_Client):
 
     def read(self, name):
         return "exec", f'text(await tools.exec_command({{cmd: "cat {name}"}}))'
+
+    def search(self, word, name):
+        return "exec", f'text(await tools.exec_command({{cmd: "grep -Hn {word} {name}"}}))'
+
+    def edit(self, name, old, new):
+        patch = f"*** Begin Patch\n*** Update File: {name}\n@@\n-{old}\n+{new}\n*** End Patch"
+        return "exec", f"text(await tools.apply_patch({json.dumps(patch)}))"
+
+    def go_on(self, *, fork=False):
+        """Return the words that continue the first conversation."""
+        first = min((self.world.home / ".codex" / "sessions").rglob("rollout-*"))
+        return ["fork" if fork else "resume", first.stem[-36:]]
 
     def ours(self, tool, **arguments):
         return "exec", f"text(await tools.mcp__subagent_reuse__{tool}({json.dumps(arguments)}))"

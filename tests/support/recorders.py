@@ -45,6 +45,20 @@ class OpenCodeRecorder:
         title = f"{name} (@general subagent)"
         return type(self)(self.database, self.cwd, self.id, title).prompt(task)
 
+    def fork(self):
+        fork = type(self)(self.database, self.cwd, title="Chat (fork #1)")
+        own = self.database.execute("SELECT * FROM message WHERE session_id = ?", (self.id,))
+        for old, _, *rest in own.fetchall():
+            key = f"{next(_numbers):012}"
+            self.database.execute(
+                "INSERT INTO message VALUES (?, ?, ?, ?, ?)", (key, fork.id, *rest)
+            )
+            copy = (
+                "INSERT INTO part SELECT :new || id, :new, data FROM part WHERE message_id = :old"
+            )
+            self.database.execute(copy, {"new": key, "old": old})
+        return fork
+
     def prompt(self, text):
         return self.message({"type": "text", "text": text}, role="user")
 
@@ -88,9 +102,12 @@ class OpenCodeRecorder:
 class CodexRecorder:
     name = "codex"
 
-    def __init__(self, folder, cwd, **header):
+    def __init__(self, folder, cwd, thread="", **header):
         self.id, self.cwd, self._ordinals = str(uuid.uuid4()), cwd, itertools.count()
-        self.path = folder / f"rollout-{next(_numbers):012}-{self.id}.jsonl"
+        self.path = (
+            folder / f"rollout-{next(_numbers):012}-{thread and thread + '_'}{self.id}.jsonl"
+        )
+        self.id = thread or self.id
         usual = {"id": self.id, "session_id": self.id, "cwd": str(cwd), "cli_version": "0.177.3"}
         usual |= {"history_mode": "paginated", "base_instructions": {"text": "Be good. " * 2000}}
         self.line("session_meta", usual | header)
@@ -115,6 +132,17 @@ class CodexRecorder:
         content = [{"type": "encrypted_content", "encrypted_content": task}]
         agent.line("event_msg", {"type": "task_started"})
         return agent.line("response_item", {"type": "agent_message", "content": content})
+
+    def fork(self, size=None, thread=""):
+        base = {"thread_id": self.path.stem[-36:], "end_byte_offset": size or self.size}
+        return type(self)(self.path.parent, self.cwd, thread, history_base=base)
+
+    def rewind(self, size):
+        return self.fork(size, self.id)
+
+    @property
+    def size(self):
+        return self.path.stat().st_size
 
     def prompt(self, text):
         return self.item(type="UserMessage", content=[{"text": text}])

@@ -117,6 +117,8 @@ class HookCall(Struct):
     is_fork: bool = False
     isolated: bool = False  # it will work in a checkout of its own
     is_typed: bool = False  # `text` is what the person typed, which is never stored
+    caller_keeps: bool = False  # what is added to `text` also stays in the caller's context
+    forked_from: dict[str, float] = {}  # sessions whose context it took over, each up to a time
 
 
 class Hook(Protocol):

@@ -18,8 +18,10 @@ from .trial import Command, TrialError, variables
 _SERVER = ("mcp_servers", SERVER_NAME)
 _START = ("hooks", "SubagentStart")
 _EVENTS = {_START: "subagent_start", PROMPT_SUBMIT: "user_prompt_submit"}
+_VARIABLES = (*VARIABLES, "SUBAGENT_TEAM_URL", "SUBAGENT_TEAM_PROJECT", "SUBAGENT_SYNC_INTERVAL_MS")
 _TRUST = ("hooks", "state")
 _HOW_TO_TRUST = 'Start `codex`, and trust the hook when it says "Hooks need review".'
+_MOVED = " (your later hooks move up, so start `codex` to trust them again)"
 # Listing hooks needs none of these, and they would use the network.
 _QUIET = ("features.plugins=false", "analytics.enabled=false", "check_for_update_on_startup=false")
 
@@ -43,7 +45,7 @@ class Codex:
         # that is gone cannot stop Codex from starting.
         named = file.get(*_SERVER, "env_vars")
         named = named if isinstance(named, list) else []
-        passed = [*named, *(name for name in VARIABLES if name not in named)]
+        passed = [*named, *(name for name in _VARIABLES if name not in named)]
         if file.put(_SERVER, {"command": words[0], "args": words[1:], "env_vars": passed}):
             plan.change(file, f"register the server in {file.path}")
         if not any(map(hook_file.hooks, _EVENTS)):
@@ -116,14 +118,24 @@ def _set_hooks(plan: Plan, settings: TomlFile, file: Settings, *commands: str | 
     keep = plan.before(file).containers
     for (event, name), command in zip(_EVENTS.items(), commands, strict=True):
         places = [f"{name}:{group}:{at}" for group, at, _ in file.hooks(event)]
+        moves = _MOVED * (not command and _is_followed(file, event))
         if file.set_hook(event, command, keep):
             verb = "install the {} hook in" if command else "remove the {} hook from"
-            plan.change(file, f"{verb.format(event[1])} {file.path}")
+            plan.change(file, f"{verb.format(event[1])} {file.path}{moves}")
         for place in () if command else places:
             _forget_trust(plan, settings, file.path, place)
     if not any(commands):
         file.prune([*keep, "hooks.PreToolUse", "permissions", "permissions.allow"])
         plan.restore(file, is_empty=not file.get())
+
+
+def _is_followed(file: Settings, event: tuple[str, str]) -> bool:
+    """Tell whether somebody else's hook would move up. Codex trusts a hook at its place."""
+    ours, groups = file.hooks(event), file.get(*event)
+    return any(
+        at + 1 < size if (size := len(groups[group]["hooks"])) > 1 else group + 1 < len(groups)
+        for group, at, _ in ours
+    )
 
 
 def _forget_trust(plan: Plan, settings: TomlFile, hooks_path: str, place: str) -> None:

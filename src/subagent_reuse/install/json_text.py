@@ -11,6 +11,7 @@ from typing import NamedTuple
 Path = Sequence[str | int]
 
 _BETWEEN = re.compile(r"[ \t\r\n,:]*")
+_OWN_LINE = re.compile(r"(?:\r?\n|\A)[ \t]*+\Z")
 _end_of = json.JSONDecoder().raw_decode
 
 
@@ -28,7 +29,7 @@ def add(text: str, path: Path, value: object, key: str | None = None) -> str:
     item = written(text, len(path) + 1, value, key)
     if members:
         return f"{text[: members[-1].end]},{item}{text[members[-1].end :]}"
-    return text[: opening + 1] + item + margin(text, len(path)) + text[closing:]
+    return text[:closing] + item + margin(text, len(path)) + text[closing:]
 
 
 def replace(text: str, path: Path, value: object) -> str:
@@ -41,7 +42,12 @@ def remove(text: str, path: Path) -> str:
     members, closing = members_of(text, opening)
     at = max(at for at, member in enumerate(members) if member.key == path[-1])
     if len(members) == 1:
-        return text[: opening + 1] + text[closing:]
+        # What stands before the member's own line was there when the container was empty.
+        return (
+            text[: opening + 1]
+            + _OWN_LINE.sub("", text[opening + 1 : members[0].start])
+            + text[closing:]
+        )
     if at == 0:
         return text[: members[0].start] + text[members[1].start :]
     return text[: members[at - 1].end] + text[members[at].end :]

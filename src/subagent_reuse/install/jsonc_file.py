@@ -11,6 +11,8 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*+|/\*.*?\*/", re.S)
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.S)
 _COMMA = re.compile(r"\s*+,")
+# OpenCode fills these in before it parses, so they can stand without quotes.
+_VARIABLE = re.compile(rf'{_STRING}|\{{((?:env|file):[^"{{}}\r\n]*+)\}}')
 
 
 class JsoncFile(TableFile):
@@ -69,7 +71,11 @@ def _remove(text: str, place: Place) -> str:
 
 def _plain(text: str) -> str:
     """Return plain JSON that has everything at the same offset."""
-    return _blanked(_LAST_COMMA, _blanked(_COMMENT, text))
+    quoted = _VARIABLE.sub(
+        lambda found: found[0] if found[1] is None else f'"{"_" * len(found[1])}"',
+        _blanked(_COMMENT, text),
+    )
+    return _blanked(_LAST_COMMA, quoted)
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:

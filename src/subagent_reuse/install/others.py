@@ -37,6 +37,7 @@ class Other(Protocol):
     def check_hook(self, config: Config, program: str | None, remedy: str) -> Iterator[Check]: ...
 
 
+_SKIPPED = "If it is locked, try again. If its version is unknown, update it and subagent-reuse."
 OTHERS: dict[str, Other] = {"opencode": OpenCode(), "codex": Codex()}
 
 
@@ -129,7 +130,7 @@ def _storage(config: Config, name: str, remedy: str) -> Iterator[Check]:
         yield Check("warning", f"{recorded} is read, but here it uses {other.storage()}.", remedy)
     if faults := client.faults():
         for fault in faults:
-            yield Check("warning", f"Skipped {fault}", "A newer subagent-reuse may know it.")
+            yield Check("warning", f"Skipped {fault}", _SKIPPED)
     elif os.path.exists(recorded):
         found = count(sum(map(len, client.all_transcripts())), "conversation")
         yield Check("ok", f"{found} in {recorded}")

@@ -7,6 +7,7 @@ lines behind. So a table that stands on lines of its own is added and removed as
 import re
 import tomllib
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import tomlkit
@@ -25,7 +26,16 @@ class TomlFile(TableFile):
     language = "TOML"
 
     def _parse(self, text: str) -> Json:
-        return tomllib.loads(text, parse_float=str)  # NaN would not equal itself.
+        """A file of TOML 1.0 must stay so, and tomllib is the stricter judge of that."""
+        return _loads(text) if self._is_newer else tomllib.loads(text, parse_float=str)
+
+    @cached_property
+    def _is_newer(self) -> bool:
+        try:
+            tomllib.loads(self.text)
+        except tomllib.TOMLDecodeError:
+            return True
+        return False
 
     def _with(self, place: Place, entry: Json) -> list[str]:
         texts = []
@@ -35,6 +45,7 @@ class TomlFile(TableFile):
             body = re.sub(r"\r?\n\Z", "", self.text)
             ending = self.text[len(body) :]
             texts.append(body + 2 * newline + lines + ending if self.text else lines + newline)
+            texts += _first_in_inline_table(self.text, place, entry)
         with suppress(TOMLKitError, ValueError):
             document = tomlkit.parse(self.text)
             holder: Any = document
@@ -45,7 +56,8 @@ class TomlFile(TableFile):
         return texts
 
     def _without(self, place: Place) -> list[str]:
-        texts = [_without_lines(self.text, place)]
+        first_inline = rf"(?<=\{{) {re.escape(place[-1])} = \{{[^{{}}]*+\}},"
+        texts = [_without_lines(self.text, place), re.sub(first_inline, "", self.text)]
         with suppress(TOMLKitError, ValueError):
             document = tomlkit.parse(self.text)
             holder: Any = document
@@ -54,6 +66,24 @@ class TomlFile(TableFile):
             del holder[place[-1]]
             texts.append(document.as_string())
         return texts
+
+
+def _loads(text: str) -> Json:
+    try:
+        return tomllib.loads(text, parse_float=str)  # NaN would not equal itself.
+    except tomllib.TOMLDecodeError:  # Codex reads TOML 1.1, whose inline tables span lines.
+        with suppress(TOMLKitError):
+            return tomlkit.parse(text).unwrap()
+        raise
+
+
+def _first_in_inline_table(text: str, place: Place, entry: Json) -> list[str]:
+    """At the end, where tomlkit would put it, it would cost the user's trailing comma."""
+    table = tomlkit.inline_table()
+    table.update(entry)
+    openings = re.finditer(rf"{re.escape(place[-2])}[\"']?\s*+=\s*+\{{(?!\s*+\}})", text)
+    member = f" {place[-1]} = {table.as_string()},"
+    return [text[: found.end()] + member + text[found.end() :] for found in openings]
 
 
 def _nested(place: Place, entry: Json) -> Json:
@@ -83,7 +113,7 @@ def _is_within(header: re.Match[str], place: Place) -> bool:
         value: Any = tomllib.loads(header[0])
         for key in place:
             value = value[key]
-        tomllib.loads(header.string[: header.start()])  # Or else it is inside a string.
+        _loads(header.string[: header.start()])  # Or else it is inside a string.
     except (ValueError, LookupError, TypeError):
         return False
     return True

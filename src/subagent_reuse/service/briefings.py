@@ -1,5 +1,6 @@
 """Decide what the hook adds to a spawn, a resume or a prompt, and by which way."""
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -73,6 +74,8 @@ class Answer:
                 entry.text, entry.agent_ids = found.text, found.run_ids
                 entry.holdout = self._scope.config.holdout
                 entry.withheld = draw < entry.holdout * 2**48
+                if call.caller_keeps and not (call.caller.agent_id or entry.withheld):
+                    entry.gists, entry.outlined = found.gists, found.files if found.outlines else []
                 entry.notice = f'Briefed "{one_line(entry.description, 40)}" with {found.summary}'
             self._hand_over(entry)
 
@@ -101,14 +104,19 @@ class Answer:
 
     def _in_context(self, since: float) -> tuple[set[str], set[str]]:
         """Return the gists and outlines that a session got from us, or from its own agents."""
-        store, session = self._store, self._call.caller.session
+        store, call = self._store, self._call
+        until = call.forked_from | {call.caller.session: math.inf}
         with store.transaction(write=False):
-            entries = [e for e in store.hook_log.entries(since) if e.session == session]
+            entries = [e for e in store.hook_log.entries(since) if e.at <= until.get(e.session, 0)]
             told = {gist for entry in entries for gist in entry.gists}
-            for run in store.in_session(session):
-                if run.last_turn > since:
-                    said = store.findings.of_run(store.key(run.id))
-                    told.update(finding.gist for finding in said if finding.kind == "summary")
+            for session, end in until.items():
+                for run in store.in_session(session):
+                    if since < run.last_turn <= end:
+                        said = store.findings.of_run(store.key(run.id))
+                        told.update(finding.gist for finding in said if finding.kind == "summary")
+            for session, end in call.forked_from.items():
+                said = store.findings.of_run(store.key(main_id(session)))
+                told.update(finding.gist for finding in said if finding.moment <= end * 1000)
         root = self._scope.disk.root
         return told, {f"{root}/{path}" for entry in entries for path in entry.outlined}
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from stat import S_ISREG
 
+from ...base import limits
 from ...base.text import count, printable
 from ..contract import Asker, Transcript
 from ..links import label
@@ -59,21 +60,25 @@ class Codex(ThreadClient):
         return sorted(glob.glob(os.path.join(glob.escape(self._folder), _DAYS)))
 
     def _describe(self, paths: Iterable[str]) -> Iterator[Transcript]:
+        """Of the rollouts of a thread that was rewound, the newest stands for all."""
+        found = []
         for path in paths:
             with suppress(OSError, ValueError):  # `faults` names it.
                 stat = os.stat(path)
-                header = _header(path, stat)
-                if not header.is_internal:
-                    yield Transcript(
-                        self.name,
-                        path,
-                        header.cwd,
-                        header.is_delegated * header.session_id or header.id,
-                        header.is_delegated * header.id,
-                        stat.st_size,
-                        stat.st_mtime,
-                        f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ino}",
-                    )
+                found.append((_header(path, stat), path, stat))
+        found.sort(key=lambda one: one[0].timestamp)
+        for header, path, stat in {one[0].id: one for one in found}.values():
+            if not header.is_internal:
+                yield Transcript(
+                    self.name,
+                    path,
+                    header.cwd,
+                    header.is_delegated * header.session_id or header.id,
+                    header.is_delegated * header.id,
+                    stat.st_size,
+                    stat.st_mtime,
+                    f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ino}",
+                )
 
 
 def _rollouts(days: list[str]) -> list[str]:
@@ -84,11 +89,20 @@ def _rollouts(days: list[str]) -> list[str]:
 
 def _is_unknown(path: str) -> bool:
     try:
-        stat = os.stat(path)
-        if stat.st_size:  # An empty one has only just been created.
-            _header(path, stat)
+        _header(path, os.stat(path))
+    except FileNotFoundError:  # It has just been archived.
+        return False
     except (OSError, ValueError):
-        return True
+        return not _is_just_begun(path)
+    return False
+
+
+def _is_just_begun(path: str) -> bool:
+    if not (os.path.isfile(path) and path.endswith(".jsonl")):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        line = file.readline(limits.LINE_BYTES)
+        return line[:1] in b"{" and not line.endswith(b"\n")
     return False
 
 

@@ -1,5 +1,9 @@
-"""Turn the lines of one rollout into events. An offset counts bytes."""
+"""Turn the lines of one rollout into events. An offset counts bytes.
 
+A rewound conversation begins with what is left of its earlier rollouts.
+"""
+
+import math
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
@@ -12,7 +16,7 @@ from .. import decoding
 from ..contract import UnknownFormatError
 from ..decoding import NULL, decode
 from ..links import label
-from . import records
+from . import lineage, records
 from .records import Block, Line, Payload, Words
 from .step import Step
 
@@ -26,22 +30,24 @@ _OUTPUT: Any = str | list[Block]
 
 class Conversation:
     def __init__(self, path: str) -> None:
-        self._path = path
         self._header = header = records.header(path)
         if header.history_mode != _HISTORY_MODE:
             raise UnknownFormatError(
                 f"the unknown storage of Codex {label(header.cli_version)} "
                 f"(history_mode {label(header.history_mode) or 'not set'})"
             )
+        own = [piece for piece in lineage.pieces(path) if piece.thread == header.id]
+        self._pieces = own[::-1] or [lineage.Piece(path, header.id, None)]
         self.damaged = 0
         self.delegation = Delegation(label(header.agent_role) or "default", header.task_name)
         self._step: Step | None = None
         self._offset = 0
 
     def edges(self, offset: int) -> bytes:
-        with open(self._path, "rb") as file:
-            file.seek(max(offset - _EDGE_BYTES, 0))
-            return sha256(file.read(min(offset, _EDGE_BYTES))).digest()
+        path, at, _ = next(self._rest(offset))
+        with open(path, "rb") as file:
+            file.seek(max(at - _EDGE_BYTES, 0))
+            return sha256(file.read(min(at, _EDGE_BYTES))).digest()
 
     def events(self, offset: int) -> Iterator[Event]:
         header, self._step = self._header, None
@@ -58,20 +64,28 @@ class Conversation:
                 self.damaged += bool(data.strip())
         yield from self._end_step()
 
+    def _rest(self, offset: int) -> Iterator[tuple[str, int, float]]:
+        """Yield each file that has something from an offset on, with where to start and stop."""
+        for path, _, end in self._pieces:
+            if end is None or offset < end:
+                yield path, offset, math.inf if end is None else end
+            offset = max(offset - (end or 0), 0)
+
     def _lines(self, offset: int) -> Iterator[bytes]:
         """A last line without a newline is still being written, and is left for next time."""
-        with open(self._path, "rb") as file:
-            file.seek(offset)
-            is_rest = False  # of a line that is too long
-            while data := file.readline(limits.LINE_BYTES):
-                is_whole = data.endswith(b"\n")
-                if not is_whole and len(data) < limits.LINE_BYTES:
-                    return
-                self._offset, offset = offset, offset + len(data)
-                self.damaged += is_whole and is_rest
-                if is_whole and not is_rest:
-                    yield data
-                is_rest = not is_whole
+        for path, start, stop in self._rest(offset):
+            with open(path, "rb") as file:
+                file.seek(start)
+                is_rest = False  # of a line that is too long
+                while file.tell() < stop and (data := file.readline(limits.LINE_BYTES)):
+                    is_whole = data.endswith(b"\n")
+                    if not is_whole and len(data) < limits.LINE_BYTES:
+                        break
+                    self._offset, offset = offset, offset + len(data)
+                    self.damaged += is_whole and is_rest
+                    if is_whole and not is_rest:
+                        yield data
+                    is_rest = not is_whole
 
     def _events_of(self, line: Line, payload: Payload, at: float) -> Iterator[Event]:
         if line.type == "response_item":

@@ -4,22 +4,18 @@ OpenAI's service encrypts a subagent's task, so that is neither read nor changed
 by the task's name, and by the prompt of the person's that led to it.
 """
 
-import glob
-import os
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Self
 
 from msgspec import Struct, json
 
 from ...model.runs import Caller
-from ..backwards import lines_with
 from ..contract import HookCall
 from ..decoding import decode
 from ..links import label
-from . import records
+from . import lineage, records
 from .client import Codex
-from .records import Line, Payload, Words
+from .records import Payload, Words
 
 
 class _Event(Struct):
@@ -42,7 +38,9 @@ class CodexHook:
         event = decode(data, _Event)
         who = Caller(Codex.name, label(event.session_id), cwd=event.cwd)
         if event.hook_event_name == "UserPromptSubmit" and not event.agent_id:
-            return cls(event, HookCall("prompt", who, text=event.prompt, is_typed=True))
+            call = HookCall("prompt", who, text=event.prompt, is_typed=True)
+            call.forked_from = _forked_from(event.transcript_path or "")
+            return cls(event, call)
         if event.hook_event_name != "SubagentStart" or not event.transcript_path:
             return None
         header = records.header(event.transcript_path)
@@ -58,7 +56,8 @@ class CodexHook:
         """A sandbox can deny reading, and a hook is not told where. So there are no outlines."""
 
     def compacted_at(self) -> float:
-        lines = _lines_with(self._event.transcript_path or "", b'"compacted"')
+        pieces = lineage.pieces(self._event.transcript_path or "")
+        lines = (line for piece in pieces for line in piece.lines_with(b'"compacted"'))
         return next((line.timestamp.timestamp() for line in lines if line.type == "compacted"), 0.0)
 
     def reply(self, addition: str, notice: str) -> bytes:
@@ -68,10 +67,8 @@ class CodexHook:
 
 def _last_prompt(own_path: str, session: str) -> str:
     """Return what the person last typed in the main conversation."""
-    sessions = glob.escape(os.path.abspath(os.path.join(own_path, *[os.pardir] * 4)))
-    name = f"rollout-*{glob.escape(session)}*.jsonl"
-    for path in sorted(glob.glob(os.path.join(sessions, "*", "*", "*", name)), reverse=True):
-        for line in _lines_with(path, b'"UserMessage"'):
+    for piece in lineage.of_thread(own_path, session):
+        for line in piece.lines_with(b'"UserMessage"'):
             with suppress(ValueError):
                 item = decode(line.payload, Payload).item
                 if decode(item, records.Item).type == "UserMessage":
@@ -79,7 +76,9 @@ def _last_prompt(own_path: str, session: str) -> str:
     return ""
 
 
-def _lines_with(path: str, needle: bytes) -> Iterator[Line]:
-    for data in lines_with(path, needle):
-        with suppress(ValueError):
-            yield decode(data, Line)
+def _forked_from(path: str) -> dict[str, float]:
+    found = {}
+    for piece in reversed(lineage.pieces(path)[1:]):
+        if last := next(piece.lines_with(b'"timestamp"'), None):
+            found[label(piece.thread)] = last.timestamp.timestamp()
+    return found

@@ -23,14 +23,21 @@ class Line(Struct):
     metadata: Metadata | None = None
 
 
+class Base(Struct, frozen=True):
+    thread_id: str  # of a rollout: the last id in its name
+    end_byte_offset: int
+
+
 class Header(Struct, frozen=True):
     """The payload of the first line."""
 
     id: str
     cwd: str
     session_id: str = ""
+    timestamp: str = ""
     cli_version: str = ""
     history_mode: str = ""
+    history_base: Base | None = None
     source: Any = None
     parent_thread_id: str | None = None
     agent_path: str | None = None

@@ -12,6 +12,7 @@ from .database import Database, Session
 
 # An estimate. Adding up the true sizes would read the whole database on every scan.
 _MESSAGE_BYTES = 16_384
+_OLD_STORAGE = ("storage", "session")
 
 
 def storage(env: Mapping[str, str]) -> str:
@@ -43,7 +44,8 @@ class OpenCode(ThreadClient):
             with database.opened(self._path) as found:
                 found.sessions()
         except FileNotFoundError:
-            pass
+            if os.path.isdir(old := os.path.join(os.path.dirname(self._path), *_OLD_STORAGE)):
+                return [f"{old}: the JSON storage of an older OpenCode, which is not read"]
         except (OSError, UnknownFormatError) as error:
             return [f"{self._path}: {getattr(error, 'strerror', error)}"]
         return []

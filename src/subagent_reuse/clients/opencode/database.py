@@ -57,6 +57,22 @@ class Database:
         query = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
         return [found for (found,) in self._connection.execute(query, (session_id,))]
 
+    def sharing(self, session_id: str) -> dict[str, int]:
+        """Return the sessions that began as this one did, each with when they were last alike.
+
+        A fork does not name its source, but its copies of the messages keep their times.
+        """
+        query = """
+            WITH own AS (SELECT time_created FROM message WHERE session_id = :id)
+            SELECT CAST(s.id AS TEXT), (
+                SELECT CAST(max(time_created) AS INT) FROM message
+                WHERE session_id = s.id AND time_created IN own
+            ) FROM session s
+            WHERE s.id != :id AND (SELECT min(time_created) FROM own)
+                = (SELECT min(time_created) FROM message WHERE session_id = s.id)
+        """
+        return dict(self._connection.execute(query, {"id": session_id}))
+
     def message(self, message_id: str) -> bytes:
         query = "SELECT CAST(data AS BLOB) FROM message WHERE id = ?"
         return self._connection.execute(query, (message_id,)).fetchone()[0] or b""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Literal
 
 from msgspec import Struct, json
@@ -52,7 +53,12 @@ class OpenCodeHook:
             label(event.description),
             printable(event.resumes),
             is_typed=event.kind == "prompt",
+            caller_keeps=True,
         )
+        if event.kind == "prompt":
+            with self._opened() as found:
+                shared = found.sharing(event.session)
+            self.call.forked_from = {label(other): at / 1000 for other, at in shared.items()}
 
     def obstacle(self) -> str:
         return ""  # Plugins take turns, so none undoes another's change.
@@ -70,8 +76,7 @@ class OpenCodeHook:
         return is_allowed
 
     def compacted_at(self) -> float:
-        enrolled = enrolment.read(config.load(self._env).data_dir)
-        with database.opened(enrolled.get(OpenCode.name) or storage(self._env)) as found:
+        with self._opened() as found:
             for message_id in reversed(found.message_ids(self._event.session)):
                 data = found.message(message_id)
                 if b'"summary"' in data and (last := decoding.decode(data, Message)).is_compaction:
@@ -80,6 +85,10 @@ class OpenCodeHook:
 
     def reply(self, addition: str, notice: str) -> bytes:
         return json.encode({"addition": addition})
+
+    def _opened(self) -> AbstractContextManager[database.Database]:
+        enrolled = enrolment.read(config.load(self._env).data_dir)
+        return database.opened(enrolled.get(OpenCode.name) or storage(self._env))
 
 
 def _allows(rules: list[_Rule], name: str) -> bool:

@@ -5,9 +5,11 @@ Usage: python -m scripts.benchmark_readers [--agents 100] [--times 10] [--runs 3
 
 import argparse
 import json
+import multiprocessing
 import os
 import platform
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -43,7 +45,9 @@ def record(client: str, home: Path, agents: int) -> Path:
 def measure(client: str, agents: int, runs: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         home = Path(name).resolve()
-        storage, scans = record(client, home, agents), []
+        # A process's peak starts at its parent's, so this one must not grow.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as writer:
+            storage, scans = writer.submit(record, client, home, agents).result(), []
         kept = storage.rglob("*.jsonl") if storage.is_dir() else storage.parent.iterdir()
         size = sum(path.stat().st_size for path in kept) / 1e6
         for _ in range(runs):

@@ -226,7 +226,11 @@ def test_unknown_storage_is_named_by_doctor_and_stops_no_other_client(world, mak
 )
 def test_claude_codes_hook_imports_no_other_client(world, event):
     world.agent("a1", CALLBACK, report=REPORT)
-    command = [sys.executable, "-X", "importtime", "-m", "subagent_reuse", "hook"]
+    code = (  # Without the hook's deadline, which a busy machine can miss.
+        "import os, sys; from subagent_reuse import __main__, hook;"
+        "hook.answer(sys.stdin.buffer.read(), os.environ, print, 1e12)"
+    )
+    command = [sys.executable, "-X", "importtime", "-c", code]
     done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
     assert ("root path" in done.stdout, "clients.claude" in done.stderr) == (True, True)
     assert re.findall(r"codex|opencode|tomlkit|clients\.(?:threads|patches)", done.stderr) == []

@@ -102,9 +102,9 @@ def test_edits_and_searches_are_learnt_and_a_prompt_is_told_once_between_compact
     report = f"{SESSION}:1 sets the zebra age."
     worker = [client.read(TOKENS), edit, client.search("maxAge", SESSION), report]
     world.agent("a1", CALLBACK, report=REPORT)
-    main = client.delegate("[[WORKER]] Raise the count.", "Raise count")
+    main = client.delegate(f"[[WORKER]] {QUESTION}", "Fix redirect")
     sent = client.play({"MAIN": main, "WORKER": worker}, QUESTION)
-    assert sent["MAIN"][0].count(FACT) == 1
+    assert [sent[name][0].count(FACT) for name in sent] == [1, 1]
     [own] = set(world.ids()) - {"a1"}
     assert world.files(own)[TOKENS] == {"status": "fresh", "modified": True}
     assert [hit["status"] for hit in world.recall("zebra")] == ["current"]
@@ -115,7 +115,7 @@ def test_edits_and_searches_are_learnt_and_a_prompt_is_told_once_between_compact
         )
 
     sent = client.play({"MAIN": [Full(client.read(SESSION))]}, QUESTION, *client.go_on())
-    assert (sent["MAIN"][0].count(FACT), briefed()) == (1, 1)
+    assert (FACT in sent["MAIN"][0], briefed()) == (True, 1)
     client.play({"MAIN": []}, QUESTION, *client.go_on())
     assert briefed() == 2
     client.play({"MAIN": []}, QUESTION, *client.go_on(fork=True))

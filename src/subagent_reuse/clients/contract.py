@@ -119,6 +119,7 @@ class HookCall(Struct):
     is_typed: bool = False  # `text` is what the person typed, which is never stored
     caller_keeps: bool = False  # what is added to `text` also stays in the caller's context
     forked_from: dict[str, float] = {}  # sessions whose context it took over, each up to a time
+    inherited: list[str] = []  # the keys of the briefings that the subagent's context begins with
 
 
 class Hook(Protocol):

@@ -26,6 +26,7 @@ _DRAFTING_SECONDS = 0.3  # of the time for searching, which catching up leaves
 _WAIT_FOR_START = 600
 _LEAST_PROMPT_TERMS = 3  # "Yes, continue" asks nothing, yet some finding has its words.
 _OPENING_CHARS = 200
+_INHERITED = "it has its parent's briefing, and beyond that "
 
 
 class Answer:
@@ -68,8 +69,9 @@ class Answer:
         self._catch_up()
         # Drawn from the call's random id, so that two installed copies of the hook agree.
         draw = int.from_bytes(sha256(f"{entry.call_id} {entry.prompt_key}".encode()).digest()[:6])
-        for found in drafts(self._scope, call, self._hook.may_read):
-            entry.reason = found if isinstance(found, str) else ""
+        told = self._inherited()
+        for found in drafts(self._scope, call, self._hook.may_read, told):
+            entry.reason = _INHERITED * bool(told) + found if isinstance(found, str) else ""
             if isinstance(found, Briefing):
                 entry.text, entry.agent_ids = found.text, found.run_ids
                 entry.holdout = self._scope.config.holdout
@@ -78,6 +80,13 @@ class Answer:
                     entry.gists, entry.outlined = found.gists, found.files if found.outlines else []
                 entry.notice = f'Briefed "{one_line(entry.description, 40)}" with {found.summary}'
             self._hand_over(entry)
+
+    def _inherited(self) -> set[str]:
+        """Return the gists that a subagent has from its parent's context."""
+        keys = self._call.inherited
+        entries = self._store.hook_log.entries() if keys else []
+        held = (e for e in entries if e.gists and prior_work.briefing_key(e.text) in keys)
+        return {gist for entry in held for gist in entry.gists}
 
     def _prompt(self) -> None:
         """Brief the main conversation, on nothing that its context holds already."""

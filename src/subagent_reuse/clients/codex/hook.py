@@ -9,6 +9,7 @@ from typing import Self
 
 from msgspec import Struct, json
 
+from ...base import prior_work
 from ...model.runs import Caller
 from ..contract import HookCall
 from ..decoding import decode
@@ -47,6 +48,7 @@ class CodexHook:
         prompt, agent_id = _last_prompt(event.transcript_path, event.session_id), label(header.id)
         kind, name = label(event.agent_type), header.task_name
         call = HookCall("spawn", who, agent_id, prompt, kind, name, agent_id, is_typed=True)
+        call.inherited = _briefings_in(event.transcript_path)
         return cls(event, call) if header.is_delegated else None
 
     def obstacle(self) -> str:
@@ -74,6 +76,17 @@ def _last_prompt(own_path: str, session: str) -> str:
                 if decode(item, records.Item).type == "UserMessage":
                     return decode(item, Words).text
     return ""
+
+
+def _briefings_in(path: str) -> list[str]:
+    """Return the keys of those that a subagent has copied from its parent."""
+    keys: list[str] = []
+    for line in lineage.Piece(path, "", None).lines_with(prior_work.OPEN.encode()):
+        with suppress(ValueError):
+            if (payload := decode(line.payload, Payload)).role == "developer":
+                blocks = decode(payload.content, list[records.Block])
+                keys += filter(None, (prior_work.briefing_key(block.text) for block in blocks))
+    return keys
 
 
 def _forked_from(path: str) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Decide what the hook adds to a spawn, a resume or a prompt, and by which way."""
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -25,6 +26,7 @@ _DRAFTING_SECONDS = 0.3  # of the time for searching, which catching up leaves
 _WAIT_FOR_START = 600
 _LEAST_PROMPT_TERMS = 3  # "Yes, continue" asks nothing, yet some finding has its words.
 _OPENING_CHARS = 200
+_INHERITED = "it has its parent's briefing, and beyond that "
 
 
 class Answer:
@@ -67,14 +69,24 @@ class Answer:
         self._catch_up()
         # Drawn from the call's random id, so that two installed copies of the hook agree.
         draw = int.from_bytes(sha256(f"{entry.call_id} {entry.prompt_key}".encode()).digest()[:6])
-        for found in drafts(self._scope, call, self._hook.may_read):
-            entry.reason = found if isinstance(found, str) else ""
+        told = self._inherited()
+        for found in drafts(self._scope, call, self._hook.may_read, told):
+            entry.reason = _INHERITED * bool(told) + found if isinstance(found, str) else ""
             if isinstance(found, Briefing):
                 entry.text, entry.agent_ids = found.text, found.run_ids
                 entry.holdout = self._scope.config.holdout
                 entry.withheld = draw < entry.holdout * 2**48
+                if call.caller_keeps and not (call.caller.agent_id or entry.withheld):
+                    entry.gists, entry.outlined = found.gists, found.files if found.outlines else []
                 entry.notice = f'Briefed "{one_line(entry.description, 40)}" with {found.summary}'
             self._hand_over(entry)
+
+    def _inherited(self) -> set[str]:
+        """Return the gists that a subagent has from its parent's context."""
+        keys = self._call.inherited
+        entries = self._store.hook_log.entries() if keys else []
+        held = (e for e in entries if e.gists and prior_work.briefing_key(e.text) in keys)
+        return {gist for entry in held for gist in entry.gists}
 
     def _prompt(self) -> None:
         """Brief the main conversation, on nothing that its context holds already."""
@@ -101,14 +113,19 @@ class Answer:
 
     def _in_context(self, since: float) -> tuple[set[str], set[str]]:
         """Return the gists and outlines that a session got from us, or from its own agents."""
-        store, session = self._store, self._call.caller.session
+        store, call = self._store, self._call
+        until = call.forked_from | {call.caller.session: math.inf}
         with store.transaction(write=False):
-            entries = [e for e in store.hook_log.entries(since) if e.session == session]
+            entries = [e for e in store.hook_log.entries(since) if e.at <= until.get(e.session, 0)]
             told = {gist for entry in entries for gist in entry.gists}
-            for run in store.in_session(session):
-                if run.last_turn > since:
-                    said = store.findings.of_run(store.key(run.id))
-                    told.update(finding.gist for finding in said if finding.kind == "summary")
+            for session, end in until.items():
+                for run in store.in_session(session):
+                    if since < run.last_turn <= end:
+                        said = store.findings.of_run(store.key(run.id))
+                        told.update(finding.gist for finding in said if finding.kind == "summary")
+            for session, end in call.forked_from.items():
+                said = store.findings.of_run(store.key(main_id(session)))
+                told.update(finding.gist for finding in said if finding.moment <= end * 1000)
         root = self._scope.disk.root
         return told, {f"{root}/{path}" for entry in entries for path in entry.outlined}
 

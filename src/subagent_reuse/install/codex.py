@@ -18,7 +18,6 @@ from .trial import Command, TrialError, variables
 _SERVER = ("mcp_servers", SERVER_NAME)
 _START = ("hooks", "SubagentStart")
 _EVENTS = {_START: "subagent_start", PROMPT_SUBMIT: "user_prompt_submit"}
-_VARIABLES = (*VARIABLES, "SUBAGENT_TEAM_URL", "SUBAGENT_TEAM_PROJECT", "SUBAGENT_SYNC_INTERVAL_MS")
 _TRUST = ("hooks", "state")
 _HOW_TO_TRUST = 'Start `codex`, and trust the hook when it says "Hooks need review".'
 _MOVED = " (your later hooks move up, so start `codex` to trust them again)"
@@ -45,7 +44,7 @@ class Codex:
         # that is gone cannot stop Codex from starting.
         named = file.get(*_SERVER, "env_vars")
         named = named if isinstance(named, list) else []
-        passed = [*named, *(name for name in _VARIABLES if name not in named)]
+        passed = [*named, *(name for name in VARIABLES if name not in named)]
         if file.put(_SERVER, {"command": words[0], "args": words[1:], "env_vars": passed}):
             plan.change(file, f"register the server in {file.path}")
         if not any(map(hook_file.hooks, _EVENTS)):

@@ -90,3 +90,10 @@ def test_a_bad_correction_is_refused_and_stores_nothing(world, tool, arguments, 
     with pytest.raises(ReuseError, match=message):
         world.call(tool, **arguments)
     assert not (world.data / "additions.jsonl").exists()
+
+
+def test_a_finding_cannot_have_two_corrections(world, wrong):
+    first = world.call("note", text="The zebra has a minute.", replaces=wrong)["finding_id"]
+    with pytest.raises(ReuseError, match=f"replaced by {first}"):
+        world.call("note", text="The zebra has an hour.", replaces=wrong)
+    assert [hit["finding_id"] for hit in world.recall("zebra")] == [first]

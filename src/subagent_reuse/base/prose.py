@@ -12,7 +12,8 @@ _DOTTED = lazy.pattern(r"\.[A-Za-z]")
 _WORD = lazy.pattern(rf"(?:\{{[\w./, -]{{1,200}}\}}|[^{_BREAK}])++")
 _PIECE = lazy.pattern(r"(?:(?<![^\s(\[`'\"*])[A-Za-z]:(?=[\\/]))?(?:[^:#\]]|\](?!\())++")
 _QUOTED = lazy.pattern(r"[`\"']((?:[\w.:/\\-]{1,200}+ ){1,5}+[\w./\\-]{1,200}+)(?=[`\"'])")
-_PATH_LIKE = lazy.pattern(r"[/\\]|\.[A-Za-z]|^[A-Z][a-z]+file$")
+_PATH_LIKE = lazy.pattern(r"[/\\]|\.[A-Za-z{]|^[A-Z][a-z]+file$")
+_FILE_URL = lazy.pattern(r"\bfile://(?=/)")
 _ENDING = lazy.pattern(r"\.\w{1,8}$")
 _BRACES = lazy.pattern(r"\{([^{}]*,[^{}]*)\}")
 _WRAPPED = lazy.pattern(r"\([^/()]*\)[/.]|\[[^/]*\][/.]|\{[^{}]*\}[/.]")
@@ -44,6 +45,8 @@ def spots(text: str) -> Iterator[Spot]:
             done = word.end()
             if len(word[0]) <= limits.PATH_CHARS and "://" not in word[0]:
                 yield from _spots_in(text, *word.span())
+            elif len(word[0]) <= limits.PATH_CHARS and (url := _FILE_URL.search(word[0])):
+                yield from _spots_in(text, word.start() + url.end(), word.end())
             if done > sign.start():
                 break
         done = max(done, sign.end())
@@ -106,6 +109,8 @@ def _spots_in(text: str, begin: int, end: int) -> Iterator[Spot]:
 def _unwrapped(text: str, start: int, end: int) -> Spot:
     # Brackets inside a path stay: app/(shop)/[id]/page.tsx.
     word = text[start:end].rstrip(".!?)]}~")
+    if ".{" in word and text.startswith("}", start + len(word)):
+        word += "}"  # limits.{ts,js}
     if word.endswith("(") and "/" not in word:
         return Spot(start, start, "")  # a call, such as `response.json()`
     for _ in range(4):

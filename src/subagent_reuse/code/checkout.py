@@ -1,8 +1,10 @@
 """Check anchors in a checkout, following code that has moved."""
 
 import math
+import os
 import time
 from collections import Counter
+from contextlib import suppress
 
 from ..base import limits, paths
 from ..model.findings import Anchor
@@ -14,6 +16,7 @@ from .migrations import redefining
 from .tree import Occurrences, Tree
 
 _SAME_FILE = 0.7  # of a sketch's lines
+_CLOCK_SLACK_MS = 50  # A file's times are coarser than a transcript's.
 _MOST_OPENED = 300  # files that are opened to find one
 
 
@@ -52,6 +55,8 @@ class Checkout(Disk):
             there = _look(self._worktrees[anchor.worktree], anchor.path, anchor)
             if there.status == "fresh":
                 return Place("fresh", anchor.path, there.start, anchor.worktree)
+        elif place.status == "stale" and anchor.trimmed and self._predates(anchor.path, moment):
+            return Place("unverified", anchor.path)  # A hook may have replaced the shell's output.
         return place
 
     def last_definition(self, name: str, path: str) -> tuple[str, int] | None:
@@ -116,10 +121,28 @@ class Checkout(Disk):
             alike = [p for p in self.tree.everything or () if _is_kin(p, anchor.path)]
             alike.sort(key=lambda path: (paths.name(path) != name, paths.parent(path) != folder))
             since = moment if moment <= time.time() * 1000 else 0
-            newer = [path for path in alike[: limits.WALKED_FILES] if self.changed_at(path) > since]
+            is_folder_gone = bool(folder) and not self.is_folder(folder)
+            newer = [
+                path
+                for path in alike[: limits.WALKED_FILES]
+                if self.changed_at(path) > since
+                or (is_folder_gone and paths.name(path) == name and self._was_carried(path, since))
+            ]
             same = [path for path in newer[:_MOST_OPENED] if self._has_sketch(path, anchor)]
             self._renamed[key] = same[0] if len(same) == 1 else ""
         return self._renamed.get(key, "")
+
+    def _was_carried(self, path: str, since: int) -> bool:
+        """A folder's rename sets its ctime, but not its mtime, nor any time of its files."""
+        while path := paths.parent(path):
+            with suppress(OSError):
+                stat = os.stat(os.path.join(self.root, path))
+                if stat.st_ctime_ns > max(stat.st_mtime_ns, since * 1_000_000):
+                    return True
+        return False
+
+    def _predates(self, path: str, moment: int) -> bool:
+        return self.changed_at(path) + _CLOCK_SLACK_MS < moment <= time.time() * 1000
 
     def _has_sketch(self, path: str, anchor: Anchor) -> bool:
         lines = self.lines(path) if time.monotonic() < self._deadline else None

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ..base import limits, paths
 from .disk import Disk
+from .migrations import has_own_folder
 from .symbols import PROSE_TYPES
 
 Occurrences = list[tuple[str, str]]  # a file, and the text of a line
@@ -60,12 +61,15 @@ class Tree:
 
     def beside(self, path: str) -> list[str]:
         """Return the files of its type that sort after a path in its folder."""
-        folder = paths.parent(path)
+        own_name = f"/{paths.name(path)}" if has_own_folder(path) else ""
+        folder = paths.parent(path.removesuffix(own_name))
         try:
             names = os.listdir(os.path.join(self._disk.root, folder))
         except (OSError, ValueError):
             return []
         others = (f"{folder}/{name}" if folder else name for name in names)
+        if own_name:
+            others = (other + own_name for other in others if self._disk.exists(other + own_name))
         alike = (other for other in others if paths.file_type(other) == paths.file_type(path))
         own = paths.natural_order(path)
         return [other for other in alike if paths.natural_order(other) > own]

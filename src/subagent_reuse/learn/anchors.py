@@ -18,6 +18,10 @@ _MOST_ANCHORS = 150
 _MOST_NAMES = 4
 _MOST_NAMESAKES = 3
 _CONSTANT = lazy.pattern(r"[A-Z][A-Z\d_]{2,}")
+_GETTER_LINES = 3
+_VALUES = ("constant", "field")
+_LITERAL = lazy.pattern(r"= ?(?:-?\d|[\"']|[Tt]rue|[Ff]alse)")
+_BARE_FIELDS = ("java", "cs", "kt", "cpp", "cc", "h", "hpp")  # need no `this.`
 _FAMILIES = {"js": "ts", "mj": "ts", "cj": "ts", "h": "c", "hp": "c", "cp": "c", "cc": "c"}
 
 
@@ -63,6 +67,7 @@ class Anchoring:
                 self._whole(sheet, may_use_hits=sheet not in broad)
         for sheet in sorted(broad.difference(files), key=lambda sheet: sheet.path):
             self._chosen[sheet] = "used"
+        self.doubtful |= own.reaches_unseen
         self._one_step_on()
         self._beyond(own, said)
 
@@ -132,29 +137,37 @@ class Anchoring:
         todo = [e for t in subjects for e in ([t] if isinstance(t, Extent) else t.whole)]
         whole = {target for target in subjects if isinstance(target, Sheet)}
         for extent in todo:
-            is_definition = bool(extent.definition and extent.definition.kind != "constant")
-            key = (extent, extent.sheet in whole)
+            is_subject = self._chosen.get(extent) == "subject"
+            is_definition = is_subject and _kind(extent) not in ("", "constant")
+            key = (extent, extent.sheet in whole, is_definition)
             if key not in self._seen.used_by:
                 used = self._used_by(extent, only_constants=not is_definition, is_file=key[1])
                 self._seen.used_by[key] = list(used)
             for found in self._seen.used_by[key]:
                 if found not in self._chosen and found.sheet not in whole:
                     self._chosen[found] = "used"
-                    todo += [found] * (_kind(found) == "constant")
+                    todo += [found] * (_kind(found) in _VALUES or _is_getter(found))
+            self.doubtful |= self._seen.is_blind_to(extent)
             if len(self._chosen) > _MOST_ANCHORS:
                 return
 
     def _used_by(self, extent: Extent, *, only_constants: bool, is_file: bool) -> Iterator[Extent]:
         sheet = extent.sheet
+        is_sql = sheet.path.endswith(".sql") and not (is_file or only_constants)
+        if not is_file:
+            yield from sheet.settings_of(extent)
         for word in sheet.constants(extent) if is_file else sheet.words(extent):
             name = sheet.aliases.get(word, word)
+            if is_sql and not self._seen.defining(name):
+                name = name.lower()
             if not (self._seen.may_define(name) or name != word):
                 continue
             own = None if is_file else sheet.definitions.get(word)
             found = own or self._elsewhere(name, sheet)
             for other in found if len(found) <= _MOST_NAMESAKES else ():
                 wanted = ("constant",) if only_constants else ("constant", "function", "type")
-                if _kind(other) in wanted and not (extent.holds(other) or other.holds(extent)):
+                is_wanted = _kind(other) in wanted or _is_preset(other, extent, word)
+                if is_wanted and not (extent.holds(other) or other.holds(extent)):
                     yield other
 
     def _elsewhere(self, name: str, sheet: Sheet) -> list[Extent]:
@@ -175,11 +188,17 @@ class Anchoring:
         names = list(
             dict.fromkeys(n.word for n in own.names if not n.is_qualifier and len(n.word) > 2)
         )
+        unmet = [n.word for n in own.names if n.is_code and n.word in own.unmet]
         names = [name for name in names if name in defined] or names or list(defined)
         is_absence = any(anchor.shape == "absent" for anchor in own.others)
         if said.nowhere_else or (said.there_is_no and not subjects):
             self.doubtful |= not (0 < len(names) <= _MOST_NAMES or is_absence)
-            self._others += (claims.name_anchor(name, sheets) for name in names[:_MOST_NAMES])
+            absent = list(dict.fromkeys([*names[:_MOST_NAMES], *unmet[:_MOST_NAMES]]))
+            self._others += (claims.name_anchor(name, sheets) for name in absent)
+        if said.nowhere_else or said.whole_file:
+            for name in claims.absent_names(self._text)[:_MOST_NAMES]:
+                self.doubtful |= "*" in name
+                self._others.append(Anchor("absent", name, bearing="used"))
         if said.latest:
             files = sorted({_sheet_of(t).path for t in subjects}, key=paths.natural_order)
             self.doubtful |= not files
@@ -197,6 +216,12 @@ class Anchoring:
             if _kind(target) == "function"
             or (_kind(target) == "type" and target in own.extents[:1])
             if migrations.is_migration(target.sheet.path)
+        ]
+        cited = (e.sheet.around(e.stretch, e.first) for e in own.extents[:1] if _in_migration(e))
+        found += [
+            (e.definition.name, e.sheet.path)
+            for e in cited
+            if e.definition and _kind(e) == "function" and e not in subjects
         ]
         known = self._seen.conditions
         for key in found[:_MOST_NAMES]:
@@ -220,6 +245,23 @@ def _sheet_of(target: Extent | Sheet) -> Sheet:
 
 def _kind(extent: Extent) -> str:
     return extent.definition.kind if extent.definition else ""
+
+
+def _in_migration(extent: Extent) -> bool:
+    return migrations.is_migration(extent.sheet.path)
+
+
+def _is_getter(extent: Extent) -> bool:
+    """A function this short mostly passes a constant on."""
+    return _kind(extent) == "function" and extent.last - extent.first < _GETTER_LINES
+
+
+def _is_preset(field: Extent, user: Extent, name: str) -> bool:
+    """Tell whether a field has a literal value, and may be what some code means by a name."""
+    if _kind(field) != "field" or not _LITERAL.search(field.stretch.lines[field.last], 0, 300):
+        return False
+    is_bare = field.sheet is user.sheet and paths.file_type(user.sheet.path) in _BARE_FIELDS
+    return is_bare or f".{name}" in user.text or f"->{name}" in user.text
 
 
 def _family(path: str) -> str:

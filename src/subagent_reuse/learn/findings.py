@@ -59,7 +59,7 @@ class Cutter:
         headings: tuple[str, ...] = ()
         for draft in drafts:
             passage = draft.passage
-            said = claims.Claims() if markdown.is_code(passage.text) else claims.find(passage.text)
+            said = _claims_of(passage)
             around = self._around(draft, said)
             is_free = draft.own.stands_alone or (around and passage.headings != headings)
             headings, goes_on = passage.headings, bool(_GOES_ON.match(passage.text))
@@ -135,8 +135,6 @@ class Cutter:
         loose: bool,
     ) -> Finding:
         text, headings = draft.passage.text, draft.passage.headings
-        if not said.latest and any(claims.find(heading).latest for heading in headings):
-            said = said._replace(latest=True)
         is_blank = draft.own == _BLANK and all(ground == _BLANK for ground in draft.above)
         if is_blank and not (around or any(said) or self._seen.has_hits):
             return Finding(kind, moment, text, headings, draft.section, loose=loose)
@@ -165,6 +163,20 @@ class Cutter:
                 parts += (text[done:start], name, "/" * word.endswith("/"))
                 done = end
         return "".join(parts) + text[done:]
+
+
+def _claims_of(passage: Passage) -> claims.Claims:
+    text, headings = passage.text, passage.headings
+    said = claims.Claims() if markdown.is_code(text) else claims.find(text)
+    if any(claims.of_label(heading).latest for heading in headings):
+        said = said._replace(latest=True)
+    if headings and markdown.is_row(text) and claims.tallies_uses(headings[-1], text):
+        return said._replace(nowhere_else=True)
+    if markdown.is_bullet(text) or markdown.is_row(text):
+        labels = (*headings[-2:], passage.lead[-200:] if passage.lead.endswith(":") else "")
+        if any(claims.of_label(label).nowhere_else for label in labels):
+            return said._replace(nowhere_else=True)
+    return said
 
 
 def _nearby(above: list[Ground]) -> list[Sheet]:

@@ -1,6 +1,7 @@
 """Work out which of the code that an agent saw a passage points to."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from msgspec import Struct
 
@@ -22,7 +23,9 @@ _USING = lazy.pattern(r"(?i)\b(?:call|us[ei]|invok|import|via|through|by|from|wi
 _SUBJECT_CHARS = 14  # of markup and small words before the name that opens a passage
 # A row or a bullet about `fmt` may well be about fmt.rs.
 _LABEL = lazy.pattern(r"(?:\| |[-*+] |\d++\. )\*\*(\w{3,40})\*\*")
-_LENGTH = lazy.pattern(r"\b(\d[\d,]{0,9}+) (?:lines|baris)\b")
+_LENGTH = lazy.pattern(r"\b(\d[\d,]{0,9}+)(?: lines| baris|-line| LOC)\b")
+_ESCAPE = lazy.pattern(r"\\(?=[][()_.])")
+_MODULE = lazy.pattern(r"\bthe `?(\w{3,40}+)`? module\b")
 
 
 class Pointer(Struct, frozen=True):
@@ -46,6 +49,8 @@ class Ground(Struct):
     names: list[Name] = []
     stands_alone: bool = False  # it says itself which lines it is about
     doubtful: bool = False
+    unmet: list[str] = []  # names that are nowhere in what was seen
+    reaches_unseen: bool = False  # it speaks of more of a file than was shown
 
     @property
     def has_subject(self) -> bool:
@@ -85,9 +90,14 @@ class Grounder:
         if (label := _LABEL.match(text)) and not ground.has_subject:
             ground.files += self._seen.named_after(label[1])[:_MOST_USES]
             places = list(dict.fromkeys([*ground.files, *places]))
+        if " module" in text:
+            named = (s for name in _MODULE.findall(text) for s in self._seen.named_after(name))
+            ground.files = list(dict.fromkeys([*ground.files, *islice(named, _MOST_USES)]))
+            places = list(dict.fromkeys([*ground.files, *places]))
         self._names(text, found, places, ground)
         if len(ground.files) == 1 and (length := _LENGTH.search(text)):
             ground.pointers.append(Pointer(*length.span(1), ground.files[0], True))
+            ground.reaches_unseen |= _is_past(ground.files[0], int(length[1].replace(",", "")))
         return ground
 
     def _files(
@@ -98,7 +108,7 @@ class Grounder:
         for spot in sorted(found.paths, key=lambda spot: (spot.start, -spot.end)):
             if spot.start < end:  # a part of a path with spaces, which has been found
                 continue
-            word = spot.word.replace("\\", "/")
+            word = self._unescaped(spot.word).replace("\\", "/")
             word = word.lower() if self._project.windows else word
             whole = self._sheets(word, nearby, ground)
             for reading in [word] if whole else prose.readings(word):
@@ -112,6 +122,11 @@ class Grounder:
                 ground.pointers.append(Pointer(spot.start, spot.end, whole[0]))
         ground.files = list(dict.fromkeys(ground.files))
         return meant
+
+    def _unescaped(self, word: str) -> str:
+        """A backslash before punctuation is Markdown's if that gives a file, or else Windows'."""
+        plain = _ESCAPE.sub("", word) if "\\" in word else word
+        return plain if plain != word and self._seen.ending_in(plain) else word
 
     def _sheets(self, word: str, nearby: list[Sheet], ground: Ground) -> list[Sheet]:
         if paths.is_absolute(word) or word.startswith(".claude/worktrees/"):
@@ -149,7 +164,7 @@ class Grounder:
             return
         is_placed = paths.is_absolute(word)
         path = self._project.relative(word.removeprefix("@"), "" if is_placed else self._cwd)
-        if not path or "..." in path or "…" in path:
+        if not path or "..." in path.replace("[...", "") or "…" in path:
             ground.doubtful |= is_file
         elif is_absent and (is_file or prose.has_file_type(word) or word.endswith("/")):
             ground.others.append(Anchor("absent", path))
@@ -209,6 +224,12 @@ class Grounder:
         if not cited:
             for words in dict.fromkeys(unplaced):
                 self._uses(words, places, ground)
+            ground.unmet = [w for w, uses in ground.uses.items() if not uses and self._is_unmet(w)]
+            is_partial = any(not sheet.view.whole for sheet in ground.files)
+            ground.reaches_unseen = is_partial and any(map(mentions.is_compound, ground.unmet))
+
+    def _is_unmet(self, words: str) -> bool:
+        return words.isidentifier() and not any(s.may_have(words) for s in self._latest())
 
     def _definitions(self, name: Name, places: list[Sheet], ground: Ground) -> list[Extent]:
         here = [e for sheet in places[:MOST_ALIKE] for e in _defined_in(sheet, name.word)]
@@ -245,6 +266,11 @@ class Grounder:
     def _latest(self) -> Iterable[Sheet]:
         sheets = reversed(self._seen.sheets.values())
         return (sheet for sheet, _ in zip(sheets, range(_MOST_SEARCHED), strict=False))
+
+
+def _is_past(sheet: Sheet, number: int) -> bool:
+    """Tell whether a line may lie beyond the last that was shown."""
+    return not any(s.to_end or s.start + len(s.lines) > number for s in sheet.stretches)
 
 
 def _defined_in(sheet: Sheet, name: str) -> list[Extent]:

@@ -12,8 +12,12 @@ from ..base.prose import Spot
 
 _MOST = 200  # of each in a passage
 
-_DASH = r"\s?[-\u2013\u2014]\s?~?L?| to "
-_RANGE = rf"~?L?\d{{1,7}}(?!\d)(?:(?:{_DASH})\d{{1,7}}|\+)?"
+_DASH = (
+    r"\s?(?:--?>?|[\u2010-\u2015\u2212\u2192]|\.{2,3}|\u2026)\s?~?L?|~"
+    r"| (?:to|through|thru|until|sampai) (?:lines? |L)?"
+)
+_ONWARDS = r"\+| onwards?| to (?:the )?end"
+_RANGE = rf"~?L?\d{{1,7}}(?!\d)(?:(?:{_DASH})\d{{1,7}}|{_ONWARDS})?"
 _UNIT = r"(?![%\w]|\.\d| (?:lines|baris|times|items|chars))"
 _RANGES = rf"(?P<ranges>{_RANGE}(?:(?:, ?|/|,? (?:and|&|dan) ):?{_RANGE}{_UNIT}){{0,20}})"
 _POSITION = lazy.pattern(rf"(?:`?:|#(?=L)|\((?=\d++[,)])){_RANGES}(?::\d++)?")
@@ -22,7 +26,8 @@ _CITE = lazy.pattern(
     rf"|(?<=[`(\s]):|(?<=[`*] )\((?=~?\d++[-\u2013]\d++\))|第 ?){_RANGES}"
 )
 _CELL = lazy.pattern(rf"\| ?{_RANGES} ?(?=\|)")
-_ONE_RANGE = lazy.pattern(rf"(\d++)(?:(?:{_DASH})(\d++)|(\+))?")
+_ONE_RANGE = lazy.pattern(rf"(\d++)(?:(?:{_DASH})(\d++)|({_ONWARDS}))?")
+_BOTH_ENDS = lazy.pattern(r"L?(\d{1,7}+) and L?(\d{1,7}+)")
 _OF = lazy.pattern(r"\)? (?:of|in|di|dari) [`*]*+$")
 
 _BACKTICKED = lazy.pattern(r"`([^`\n]{1,300}+)`")
@@ -32,6 +37,8 @@ _DOTTED = lazy.pattern(r"\.[A-Za-z]")
 _CAPITALS = lazy.pattern(r"[A-Z](?:(?<=[a-z].)|[A-Z\d]{2})")
 _CITE_SIGN = lazy.pattern(r"\d(?:(?<=[:L(~第esnESN*].)|(?<=[esnaESN:*第] .))")
 _PLAIN_NAME = lazy.pattern(r"(?<![A-Za-z0-9_$])[A-Za-z_][A-Za-z0-9_]*+")
+_CALLABLE = lazy.pattern(r"\b[Tt]he ([a-z]{3,40}+) (?:function|method|helper)\b")
+_COMPOUND = lazy.pattern(r"[a-z][A-Z]|[A-Za-z\d]_[A-Za-z\d]")
 _SHAPE = lazy.pattern(r"[a-z][A-Z]|[A-Za-z\d]_[A-Za-z\d]|^[A-Z][A-Z\d]{2,}+$")
 
 
@@ -67,6 +74,10 @@ def may_have_any(text: str) -> bool:
     return bool(_DOTTED.search(text) or _CAPITALS.search(text))
 
 
+def is_compound(name: str) -> bool:
+    return bool(_COMPOUND.search(name))
+
+
 def find(text: str, *, has_line_column: bool = False) -> Mentions:
     if markdown.is_code(text):
         return _in_code(text)
@@ -75,6 +86,8 @@ def find(text: str, *, has_line_column: bool = False) -> Mentions:
     taken = [spot for spot in found.paths if "/" in spot.word or prose.has_file_type(spot.word)]
     if _CITE_SIGN.search(text) or (has_line_column and "|" in text):
         found.cites = list(_cites(text, taken, has_line_column))
+    if " function" in text or " method" in text or " helper" in text:
+        found.names += (Name(m.start(1), m[1], False) for m in _CALLABLE.finditer(text))
     _add_names(text, taken, found)
     for items in (found.paths, found.cites, found.names, found.quotes):
         found.has_too_many |= len(items) > _MOST
@@ -115,6 +128,13 @@ def _cites(text: str, files: list[Spot], has_line_column: bool) -> Iterator[Cite
 
 
 def _ranges(match: re.Match[str], path: Spot | None, *, is_attached: bool) -> Iterator[Cite]:
+    start = match.start()
+    if match.string[max(start - 8, 0) : start].lower() == "between " and (
+        both := _BOTH_ENDS.match(match.string, match.start("ranges"))
+    ):
+        ends = sorted(map(int, both.groups()))
+        yield Cite(ends[0], ends[1], (both.span(1), both.span(2)), path, is_attached)
+        return
     for one in _ONE_RANGE.finditer(match.string, *match.span("ranges")):
         first = int(one[1])
         numbers = (one.span(1), one.span(2)) if one[2] and int(one[2]) >= first else (one.span(1),)

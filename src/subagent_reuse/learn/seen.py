@@ -12,7 +12,7 @@ Key = tuple[str, str]  # worktree and path
 
 MOST_ALIKE = 8
 
-_ELLIPSIS = lazy.pattern(r"\.\.\.|…")
+_ELLIPSIS = lazy.pattern(r"(?<!\[)\.\.\.|…")  # not in app/[...slug]
 _PREFIX = lazy.pattern(r"(?:[.@~$]{0,2}/|@)++")
 _DIGITS_FIRST = lazy.pattern(r"[Vv]?\d[\d_.-]*+")
 # Searching the text for a name is quicker than parsing it, until that has been done this often.
@@ -23,12 +23,13 @@ class Seen:
     def __init__(self) -> None:
         self.sheets: dict[Key, Sheet] = {}
         self.has_hits = False
+        self._blind: set[Key] = set()  # opened, but what they held is not known
         self._by_ending: dict[str, dict[Key, None]] = defaultdict(dict)
         self._by_stem: dict[str, dict[Key, None]] = defaultdict(dict)
         self._defining: dict[str, dict[Key, None]] = defaultdict(dict)
         self._unparsed: dict[Key, int] = {}
         # What has been worked out since the last new sheet.
-        self.used_by: dict[tuple[Extent, bool], list[Extent]] = {}
+        self.used_by: dict[tuple[Extent, bool, bool], list[Extent]] = {}
         self.conditions: dict[tuple[str, str], Anchor] = {}
 
     def put(self, sheet: Sheet) -> None:
@@ -39,6 +40,7 @@ class Seen:
             self._by_stem[_plain(paths.name(sheet.path).partition(".")[0])][key] = None
         self.sheets[key] = sheet
         self.has_hits |= any(stretch.is_hit for stretch in sheet.stretches)
+        (self._blind.discard if sheet.stretches else self._blind.add)(key)
         self._unparsed[key] = 0
         self.used_by.clear()
         self.conditions.clear()
@@ -69,6 +71,16 @@ class Seen:
     def named_after(self, name: str) -> list[Sheet]:
         """Return the files that `SessionStore` can stand for, such as session_store.py."""
         return [self.sheets[key] for key in islice(self._by_stem.get(_plain(name), ()), MOST_ALIKE)]
+
+    def is_blind_to(self, extent: Extent) -> bool:
+        """Tell whether code uses a constant from a file that was shown, but not so as to hash."""
+        if not self._blind or not extent.definition:
+            return False
+        sheet = extent.sheet
+        constants = {word for word in sheet.words(extent) if len(word) > 2 and word.isupper()}
+        lines = (words for words in sheet.imports if constants.intersection(words))
+        sources = (self._by_stem.get(_plain(word), ()) for words in lines for word in words)
+        return any(key in self._blind for keys in sources for key in islice(keys, MOST_ALIKE))
 
     def may_define(self, name: str) -> bool:
         return bool(self._unparsed) or name in self._defining

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import structs
@@ -17,7 +18,16 @@ from ..model.runs import View
 _WORD = lazy.pattern(r"[^\W\d][\w$]*+")
 _UPPER = lazy.pattern(r"[A-Z](?<!\w.)[A-Z\d_]{2,}+\b")
 _ALIAS = lazy.pattern(r"(?<!\w)(\w++) as (\w++)")
+_REQUIRED = lazy.pattern(r"\{([\w\s:,$]{1,500}+)\} = (?:require|await import)\(")
+_RENAMED = lazy.pattern(r"(?<!\w)(\w++): ?(\w++)")
+_SETTING = lazy.pattern(
+    r"\n[ \t]++((?:self\.|this\.|\$this->|@)(\w++))(?:: \w++)? = "
+    r"(?:-?[1-9]|0\.\d|[\"']\w|[A-Z_]{3})"
+)
+_MOST_SETTINGS = 30
 _IMPORT = lazy.pattern(r"\s*+(?:import|from|use|using|#include|require|\} from)\b|.*\brequire\(")
+_REMARK = ("# ", "//", "/*", "-- ")
+_IN_REMARK = (*_REMARK, "* ", "*/")
 _SKETCH_LINES = 8
 _UNFINISHED = ("{", "(", "[", ",", "=", "\\", ":", ">", "`", "+")
 
@@ -110,7 +120,25 @@ class Sheet:
     def aliases(self) -> dict[str, str]:
         """Return the names under which it imports others."""
         heads = (s.text[:8000] for s in self.stretches if s.start == 1 and " as " in s.text)
-        return {alias: name for text in heads for name, alias in _ALIAS.findall(text)}
+        pairs = [pair for text in heads for pair in _ALIAS.findall(text)]
+        if self.path.endswith(("js", "ts")) and self.stretches:
+            for names in _REQUIRED.findall(self.stretches[0].text, 0, 2000):
+                pairs += _RENAMED.findall(names)
+        return {alias: name for name, alias in pairs}
+
+    @cached_property
+    def imports(self) -> list[list[str]]:
+        """Return the words of each line that imports something."""
+        heads = (line for s in self.stretches if s.start == 1 for line in s.lines[:80])
+        return [_WORD.findall(line) for line in heads if is_import(line)]
+
+    def settings_of(self, extent: Extent) -> Iterator[Extent]:
+        """Yield the lines that give a literal value to the attributes that some code uses."""
+        text = extent.text
+        if "self." in text or "this" in text or self.path.endswith(".rb"):
+            for attribute, name, line in self._settings:
+                if attribute in text and name in self.words(extent) and not extent.holds(line):
+                    yield line
 
     def may_have(self, text: str) -> bool:
         return any(text in stretch.text for stretch in self.stretches)
@@ -173,7 +201,7 @@ class Sheet:
     def words(self, extent: Extent) -> list[str]:
         if extent not in self._words:
             lines = extent.stretch.lines[extent.first : extent.last + 1]
-            code = "\n".join(line for line in lines if not _is_remark(line))
+            code = "\n".join(_without_remarks(lines))
             self._words[extent] = list(dict.fromkeys(_WORD.findall(code)))
         return self._words[extent]
 
@@ -218,6 +246,16 @@ class Sheet:
         )
 
     @cached_property
+    def _settings(self) -> list[tuple[str, str, Extent]]:
+        found = []
+        for stretch in self.stretches[:_MOST_SETTINGS]:
+            at = done = 0
+            for match in islice(_SETTING.finditer(stretch.text), _MOST_SETTINGS):
+                at, done = at + stretch.text.count("\n", done, match.end()), match.end()
+                found.append((match[1], match[2], Extent(self, stretch, at, at)))
+        return found
+
+    @cached_property
     def _sketch(self) -> tuple[int, ...]:
         read = (line for s in self.stretches if not s.is_hit for line in s.lines)
         return hashing.telling(read, _SKETCH_LINES)
@@ -238,5 +276,10 @@ def is_import(line: str) -> bool:
     return bool(_IMPORT.match(line[:300]))
 
 
-def _is_remark(line: str) -> bool:
-    return line.lstrip().startswith(("# ", "//", "/*", "* ", "-- "))
+def _without_remarks(lines: list[str]) -> Iterator[str]:
+    """After a line of code, a line that starts with a star multiplies."""
+    is_remark = True
+    for line in lines:
+        is_remark = line.lstrip().startswith(_IN_REMARK if is_remark else _REMARK)
+        if not is_remark:
+            yield line

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from msgspec import Struct
 
@@ -42,6 +43,7 @@ class Search(Struct):
 
     path: str
     folder: str
+    has_columns: bool = False
 
 
 Effect = Show | Change | Search
@@ -83,16 +85,26 @@ def _joined(folder: str | None, path: str) -> str | None:
 
 
 def _search(pipeline: Pipeline, folder: str) -> Search | None:
-    words = pipeline.commands[0].words or [None]
-    name, *rest = words[1:] if words[:2] == ["git", "grep"] else words
-    is_filtered = all((c.words or [None])[0] in _FILTERS for c in pipeline.commands[1:])
+    first, *later = (command.words or [None] for command in pipeline.commands)
+    piped: list[str | None] = []
+    if later and later[0][0] == "xargs":
+        first, *later = later
+        first = list(dropwhile(lambda word: word not in _SEARCHERS, first)) or [None]
+    elif later and first[0] == "cat" and len(first) == 2:
+        piped = first[1:]
+        first, *later = later
+    elif first[0] == "find" and "-exec" in first:
+        first = [*first[first.index("-exec") + 1 :], None]
+    name, *rest = first[1:] if first[:2] == ["git", "grep"] else first
+    is_filtered = all(words[0] in _FILTERS for words in later)
     if name not in _SEARCHERS or not is_filtered or pipeline.commands[-1].redirected:
         return None
     options, operands = _split(rest, _SEARCH_VALUES)
     if any(_NO_LINES.match(option) for option in options):
         return None
-    files = operands[not any(option.startswith("-e ") for option in options) :]
-    return Search(files[0] or "" if len(files) == 1 else "", folder)
+    files = operands[not any(option.startswith("-e ") for option in options) :] or piped
+    has_columns = "--vimgrep" in options or "--column" in options
+    return Search(files[0] or "" if len(files) == 1 else "", folder, has_columns)
 
 
 def _shows(pipeline: Pipeline) -> Iterator[Show]:

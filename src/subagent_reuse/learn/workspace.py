@@ -1,5 +1,7 @@
 """Replay an agent's actions, to learn what it knew of each project file."""
 
+from collections.abc import Iterable
+
 from ..base import lazy, limits, paths
 from ..base.text import printable
 from ..code import hashing
@@ -37,7 +39,7 @@ class Workspace:
         elif isinstance(action, Edited):
             self._edit(action, moment)
         elif isinstance(action, Searched):
-            self._search(action.output, action.target, action.cwd, action)
+            self._search(searches.hits(action.output, action.target), action.cwd, action)
         elif isinstance(action, Ran):
             self._shell(action, moment)
 
@@ -131,9 +133,9 @@ class Workspace:
         if self._trace is not None:
             self._trace.changes.append((moment, file.path))
 
-    def _search(self, output: str, target: str, cwd: str, action: Action) -> None:
+    def _search(self, hits: Iterable[searches.Hit], cwd: str, action: Action) -> None:
         files: dict[str, FileText | None] = {}
-        for hit in searches.hits(output, target):
+        for hit in hits:
             if hit.path not in files:
                 files[hit.path] = found = self._file(hit.path, cwd, len(hit.line))
                 if found:
@@ -152,7 +154,8 @@ class Workspace:
                 self._write(effect.path, effect.content, action, moment)
             elif isinstance(effect, shell.Search):
                 cwd = paths.canonical(effect.folder, action.cwd, windows=self._project.windows)
-                self._search(output or "", effect.path, cwd, action)
+                hits = searches.hits(output or "", effect.path, has_columns=effect.has_columns)
+                self._search(hits, cwd, action)
             elif not _failed(effect.path, output or ""):
                 file = self._open(effect.path, action, moment, len(output or ""))
                 if file is None or output is None:

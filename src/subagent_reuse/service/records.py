@@ -116,6 +116,9 @@ def _log(
     replaces: str,
 ) -> Json:
     old = scope.store.findings.resolve(replaces) if replaces.strip() else None
+    made = scope.library.correction_of(old) if old and text.strip() else None
+    if old and made and made.replaced_by:
+        raise InputError(f"{old.id} has been replaced by {made.replaced_by}. Replace that one.")
     addition = _addition(scope, run_id, text, "note", read, modified, old)
     ids = [finding.id for finding in addition.findings]
     entries: list[Entry] = [addition] if ids or addition.files or not old else []

@@ -1,6 +1,8 @@
 """Replay an agent's actions, to learn what it knew of each project file."""
 
-from ..base import lazy, limits, paths, spelling
+from collections.abc import Iterable
+
+from ..base import lazy, limits, paths
 from ..base.text import printable
 from ..code import hashing
 from ..code.project import Project
@@ -19,23 +21,12 @@ _SHELL_NUMBER = lazy.pattern(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
 _HELD_CHARS = 16 * limits.MIB
 
 
-class _SeenInAnyForm(Seen):
-    """Files' names are kept composed, and a report can have them decomposed."""
-
-    def ending_in(self, written: str) -> list[Sheet]:
-        found = super().ending_in(written)
-        if not (found or written.isascii()):
-            for form in sorted(spelling.forms(written) - {written}):
-                found = found or super().ending_in(form)
-        return found
-
-
 class Workspace:
     def __init__(self, project: Project, trace: Trace | None = None) -> None:
         self.known: dict[str, KnownFile] = {}
         self._project = project
         self._trace = trace
-        self._seen = _SeenInAnyForm()
+        self._seen = Seen()
         self._files: dict[Key, FileText] = {}
         self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0
@@ -49,7 +40,7 @@ class Workspace:
         elif isinstance(action, Edited):
             self._edit(action, moment)
         elif isinstance(action, Searched):
-            self._search(action.output, action.target, action.cwd, action)
+            self._search(searches.hits(action.output, action.target), action.cwd, action)
         elif isinstance(action, Ran):
             self._shell(action, moment)
 
@@ -143,9 +134,9 @@ class Workspace:
         if self._trace is not None:
             self._trace.changes.append((moment, file.path))
 
-    def _search(self, output: str, target: str, cwd: str, action: Action) -> None:
+    def _search(self, hits: Iterable[searches.Hit], cwd: str, action: Action) -> None:
         files: dict[str, FileText | None] = {}
-        for hit in searches.hits(output, target):
+        for hit in hits:
             if hit.path not in files:
                 files[hit.path] = found = self._file(hit.path, cwd, len(hit.line))
                 if found:
@@ -164,7 +155,8 @@ class Workspace:
                 self._write(effect.path, effect.content, action, moment)
             elif isinstance(effect, shell.Search):
                 cwd = paths.canonical(effect.folder, action.cwd, windows=self._project.windows)
-                self._search(output or "", effect.path, cwd, action)
+                hits = searches.hits(output or "", effect.path, has_columns=effect.has_columns)
+                self._search(hits, cwd, action)
             elif not _failed(effect.path, output or ""):
                 file = self._open(effect.path, action, moment, len(output or ""))
                 if file is None or output is None:

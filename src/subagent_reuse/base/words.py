@@ -7,12 +7,11 @@ from itertools import chain
 
 import Stemmer
 
-from . import lazy
 from .text import split_case
 
 # Scripts without spaces are taken a character and a pair at a time.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_ASCII_WORD = lazy.pattern(r"[A-Za-z0-9_]++")
+_ONLY_WORDS = {code: code if chr(code).isalnum() or code == ord("_") else 32 for code in range(128)}
 _LONGEST = 40
 _MOST_REMEMBERED = 30_000
 _STOP_WORDS = frozenset(
@@ -53,7 +52,7 @@ def concepts(text: str) -> list[tuple[str, ...]]:
 
 def _words(text: str) -> list[str]:
     if text.isascii():
-        return _ASCII_WORD.findall(text)
+        return text.translate(_ONLY_WORDS).split()
     text = unicodedata.normalize("NFC", text)
     found = re.findall(r"\w++", text)
     if all(word.isascii() or max(word) < "\u0900" for word in found):

@@ -22,6 +22,7 @@ _UNIT = r"(?![%\w]|\.\d| (?:lines|baris|times|items|chars))"
 _RANGES = rf"(?P<ranges>{_RANGE}(?:(?:, ?|/|,? (?:and|&|dan) ):?{_RANGE}{_UNIT}){{0,20}})"
 _POSITION = lazy.pattern(rf"(?:`?:|#(?=L)|\((?=\d++[,)])){_RANGES}(?::\d++)?")
 _CITE = lazy.pattern(
+    r"(?=[lLbBzZ:(第])"  # for speed
     rf"(?:\b(?i:lines?|baris|ln|líneas?|zeilen?|lignes?)\b[:*]{{0,3}} ?|\b(?=L\d{{1,6}}\b)"
     rf"|(?<=[`(\s]):|(?<=[`*] )\((?=~?\d++[-\u2013]\d++\))|第 ?){_RANGES}"
 )

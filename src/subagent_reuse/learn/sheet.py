@@ -25,7 +25,8 @@ _SETTING = lazy.pattern(
     r"(?:-?[1-9]|0\.\d|[\"']\w|[A-Z_]{3})"
 )
 _MOST_SETTINGS = 30
-_IMPORT = lazy.pattern(r"\s*+(?:import|from|use|using|#include|require|\} from)\b|.*\brequire\(")
+_IMPORT = lazy.pattern(r"\s*+(?:import|from|use|using|#include|require|\} from)\b")
+_REQUIRE = lazy.pattern(r"require\((?<!\w.{8})")
 _REMARK = ("# ", "//", "/*", "-- ")
 _IN_REMARK = (*_REMARK, "* ", "*/")
 _SKETCH_LINES = 8
@@ -273,7 +274,7 @@ class Sheet:
 
 
 def is_import(line: str) -> bool:
-    return bool(_IMPORT.match(line[:300]))
+    return bool(_IMPORT.match(line) or ("require(" in line and _REQUIRE.search(line, 0, 300)))
 
 
 def _without_remarks(lines: list[str]) -> Iterator[str]:

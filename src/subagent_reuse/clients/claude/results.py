@@ -10,7 +10,7 @@ from ...code import hashing
 _NUMBERED = lazy.pattern(
     r"(?:\s*<system-reminder>.*?</system-reminder>)*+\n* *+(\d{1,9})([→\t]|$)", re.S
 )
-_TEXT_AFTER = {sep: re.compile(rf"\n *\d+{sep}(.*)") for sep in ("→", "\t")}
+_LINE_START = {sep: lazy.pattern(rf"\n *+[0-9]++{sep}") for sep in ("→", "\t")}
 _EMPTY_FILE = lazy.pattern(
     r"<system-reminder>\s*Warning: the file exists but (?:the contents are empty"
     r"|is shorter than the provided offset \([01]\)\. The file has [01] lines)"
@@ -42,7 +42,8 @@ def parse_read(text: str, limit: int) -> Shown | None:
     number, separator = int(first[1]), first[2]
     # A numbered line is never empty, so an empty one ends the listing.
     body, _, notes = text[first.start(1) :].partition("\n\n")
-    lines = _TEXT_AFTER[separator].findall("\n" + body)
+    lines = _LINE_START[separator].split(body)
+    lines[0] = lines[0].partition(separator)[2]
     last = body[body.rfind("\n") + 1 :].lstrip(" ")
     if len(lines) != body.count("\n") + 1 or not last.startswith(
         f"{number + len(lines) - 1}{separator}"

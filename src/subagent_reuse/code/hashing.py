@@ -16,9 +16,10 @@ def decode(data: bytes) -> str:
     return data.decode("utf-16" if utf16 else "utf-8", "replace")
 
 
-def lines_of(text: str) -> list[str]:
+def lines_of(text: str, start: int = 1) -> list[str]:
     """Split text as the client shows it: a final newline gives one more, empty, line."""
-    return normalised(text.split("\n")) if "\r" in text or "\ufeff" in text else text.split("\n")
+    lines = text.split("\n")
+    return normalised(lines, start) if "\r" in text or "\ufeff" in text else lines
 
 
 def normalised(lines: list[str], start: int = 1) -> list[str]:
@@ -64,7 +65,7 @@ def checksums(lines: Iterable[str]) -> list[int]:
 
 def telling(lines: Iterable[str], most: int) -> tuple[int, ...]:
     """Return checksums of a few lines, chosen so that similar texts mostly choose the same."""
-    return tuple(sorted(set(checksums(line for line in lines if len(line) > 8)))[:most])
+    return tuple(sorted(set(checksums([line for line in lines if len(line) > 8])))[:most])
 
 
 def loose_checksum(line: str) -> int:

@@ -24,11 +24,11 @@ class Edit(Struct):
                 return None
             old = text[at : at + len(old)]
             new = _curled(new, old) if self.curls_quotes else new
-        if not self.everywhere and text.count(old) > 1:
+        if not self.everywhere and text.find(old, at + len(old)) >= 0:
             return None  # The client refuses that, so this text is not what it edited.
         if self.takes_newline and not new and not old.endswith("\n") and f"{old}\n" in text:
             old += "\n"
-        return text.replace(old, new), at
+        return text.replace(old, new, -1 if self.everywhere else 1), at
 
 
 def _curled(new: str, old: str) -> str:

@@ -177,7 +177,10 @@ def _edited(piece: Piece, edit: Edit) -> tuple[list[str], int] | None:
     result = edit.apply(text)
     if result is None:
         return None
-    lines = hashing.lines_of(result[0])
-    if open_ended and lines.pop():
+    edited, at = result
+    if open_ended and edited[-1:] not in ("", "\n"):
         return None  # The last line ran into one that was never seen.
-    return lines, piece.start + text.count("\n", 0, result[1])
+    same = text.count("\n", 0, at)  # lines, which need not be split again
+    rest = edited[edited.rfind("\n", 0, at) + 1 :]
+    lines = piece.lines[:same] + hashing.lines_of(rest, same + 1)
+    return lines[: -1 if open_ended else None], piece.start + same

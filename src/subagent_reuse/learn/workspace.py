@@ -12,7 +12,6 @@ from . import searches
 from .edits import Edit
 from .file_text import FileText, Piece
 from .seen import Key, Seen
-from .sheet import Sheet
 from .trace import Reading, Trace
 
 _MAY_TOUCH_FILES = lazy.pattern(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl|[ef]?grep|rg|ag)\b|>")
@@ -146,7 +145,7 @@ class Workspace:
 
     def _shell(self, action: Ran, moment: int) -> None:
         command, output = action.command, action.output
-        if len(command) > limits.COMMAND_CHARS or not _MAY_TOUCH_FILES.search(command):
+        if not may_touch_files(command):
             return
         from . import shell  # Loads tree-sitter, which the hook can mostly do without.
 
@@ -168,6 +167,11 @@ class Workspace:
                     self._see(file, Piece(effect.start, count, lines, True), action, moment)
                 elif effect.whole:
                     file.glimpse("\n".join(lines), moment)
+
+
+def may_touch_files(command: str) -> bool:
+    """Tell quickly whether anything could be learnt from a shell command."""
+    return len(command) <= limits.COMMAND_CHARS and bool(_MAY_TOUCH_FILES.search(command))
 
 
 def _failed(path: str, output: str) -> bool:

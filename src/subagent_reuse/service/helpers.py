@@ -27,7 +27,8 @@ from .scanner import Progress, Scanner
 Work = list[tuple[Project, list[Transcript]]]
 
 _MOST_PROCESSES = 3
-_BYTES_A_PROCESS = 12 * limits.MIB  # Less is read before a process has started.
+_BYTES_A_PROCESS = 12 * limits.MIB  # Less does not pay for a process.
+_BYTES_WHILE_STARTING = 3 * limits.MIB  # what this one reads before a helper has started
 
 
 class _Job(Struct):
@@ -64,7 +65,7 @@ def _scanner(config: Config, index: Index, project: Project) -> Scanner:
 def _shares(work: Work, processes: int) -> list[Work]:
     """Deal out about equal sizes, and keep the files of one agent together."""
     shares: list[Work] = [[] for _ in range(processes)]
-    loads = [0] * processes
+    loads = [0] + [_BYTES_WHILE_STARTING] * (processes - 1)
     for project, changed in work:
         dealt: dict[int, list[Transcript]] = defaultdict(list)
         for group in by_conversation(sorted(changed, key=lambda transcript: -transcript.size)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...base import lazy, paths, prior_work
+from ...learn.workspace import may_touch_files
 from ...model import events
 from ...model.events import Event, Turn
 from ...model.runs import Version
@@ -20,8 +21,9 @@ _CHILD_ID = lazy.pattern(r"agentId: ([\w-]+)")
 class Conversation:
     """`parent` is the id of the agent that started this one, if one did."""
 
-    def __init__(self, *, is_main: bool = False, parent: str = "") -> None:
+    def __init__(self, *, is_main: bool = False, parent: str = "", metered: bool = True) -> None:
         self.is_warm_up = False
+        self._is_metered = metered
         self._is_main = is_main
         self._parent = parent
         self._children: set[str] = set()
@@ -128,7 +130,8 @@ class Conversation:
             self._turns[reply_id] = Turn(self._at, string(message.get("model")))
             yield self._turns[reply_id]
         turn = self._turns[reply_id]
-        _meter(turn, mapping(message.get("usage")))
+        if self._is_metered:
+            _meter(turn, mapping(message.get("usage")))
         for block in blocks(message.get("content")):
             text = string(block.get("text")) if block.get("type") == "text" else ""
             if text.strip() and self._is_new(reply_id + text):
@@ -146,10 +149,13 @@ class Conversation:
     def _call(self, block: Json, turn: Turn, offset: int) -> Iterator[Event]:
         tool, given = string(block.get("name")), mapping(block.get("input"))
         turn.calls += 1
-        turn.output_chars += sum(len(value) for value in given.values() if isinstance(value, str))
+        for value in given.values() if self._is_metered else ():
+            turn.output_chars += len(value) if isinstance(value, str) else 0
         self._spoke_last = False
         if self._reported_by == "SendMessage":
             self._reported_by = ""
+        if tool == "Bash" and not may_touch_files(string(given.get("command"))):
+            return  # Its result need not be decoded.
         if tool in FILE_TOOLS or (tool in SPAWN_TOOLS and not self._is_main):
             call = Call(len(self._seen), tool, given, self._cwd, self._version, (offset,))
             self._calls[string(block.get("id"))] = call

@@ -28,7 +28,9 @@ class _Thread:
 
     def __init__(self, learner: Learner, parent: str = "") -> None:
         self.learner = learner
-        self.conversation = Conversation(is_main=learner.run.role == "main", parent=parent)
+        is_main = learner.run.role == "main"
+        metered = learner.trace is not None or not is_main
+        self.conversation = Conversation(is_main=is_main, parent=parent, metered=metered)
 
     def learn(self, events: Iterable[Event]) -> None:
         for event in events:

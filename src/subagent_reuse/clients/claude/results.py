@@ -42,12 +42,13 @@ def parse_read(text: str, limit: int) -> Shown | None:
     number, separator = int(first[1]), first[2]
     # A numbered line is never empty, so an empty one ends the listing.
     body, _, notes = text[first.start(1) :].partition("\n\n")
-    lines = _LINE_START[separator].split(body)
-    lines[0] = lines[0].partition(separator)[2]
+    rows = body.count("\n") + 1
+    if separator == "→" and body.count("→") == rows:  # Narrow text is split much faster.
+        lines = _split(body.replace("→", "\t"), "\t")
+    else:
+        lines = _split(body, separator)
     last = body[body.rfind("\n") + 1 :].lstrip(" ")
-    if len(lines) != body.count("\n") + 1 or not last.startswith(
-        f"{number + len(lines) - 1}{separator}"
-    ):
+    if len(lines) != rows or not last.startswith(f"{number + len(lines) - 1}{separator}"):
         lines, rest = _consecutive(body, number, separator)
         notes += rest
     start = max(number, 1)  # offset 0 numbers the first line 0
@@ -56,6 +57,12 @@ def parse_read(text: str, limit: int) -> Shown | None:
     full = len(lines) >= limit if limit else len(lines) == _DEFAULT_LIMIT
     cut = _CUT_NOTE.search(text, 0, first.start(1)) or _CUT_NOTE.search(notes)
     return Shown(start, lines, to_end=not (full or cut))
+
+
+def _split(body: str, separator: str) -> list[str]:
+    lines = _LINE_START[separator].split(body)
+    lines[0] = lines[0].partition(separator)[2]
+    return lines
 
 
 def _consecutive(body: str, first: int, separator: str) -> tuple[list[str], str]:

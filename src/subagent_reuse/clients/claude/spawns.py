@@ -27,7 +27,7 @@ class SpawnLog:
     def feed(self, line: Line, data: bytes) -> None:
         """Take a line. Most are dismissed by their bytes, without being decoded."""
         if line.type == "assistant":
-            if b'"Task"' in data or b'"Agent"' in data:
+            if b'"Task' in data or b'"Agent' in data:
                 for block in blocks(opened(line.message).get("content")):
                     self._call(block, line.time)
         elif (

@@ -119,9 +119,9 @@ def hooks(folder: Path, made: histories.Invented, released: str | None) -> None:
         n: new_home(folder, made.storage, CLAUDE_PROJECT_PATH=str(made.project)) for n in programs
     }
     cases = {
-        "three files": lambda: "",
+        "three questions": lambda: "",
         "a 7,000-line file to outline": made.add_long_file,
-        "a repository of 100,000 files": made.add_many_files,
+        "that, in a repository of 100,000 files": made.add_many_files,
     }
     for name, program in programs.items():
         run([*program, "scan"], envs[name])
@@ -129,7 +129,7 @@ def hooks(folder: Path, made: histories.Invented, released: str | None) -> None:
         extra = prepare()
         found: dict[str, list[tuple[float, float, bytes]]] = {name: [] for name in programs}
         for _ in range(21):
-            given = {"prompt": f"{made.words(20)} {' '.join(made.files(3))} {extra}"}
+            given = {"prompt": f"{made.task()}\n{extra}"}
             event = {"tool_name": "Agent", "session_id": made.session.session, "tool_input": given}
             made.session.say("The calling session has always grown.")
             for name, program in programs.items():

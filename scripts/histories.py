@@ -33,6 +33,7 @@ class Invented:
     def __init__(self, folder: Path, agents: int) -> None:
         self.project, self.storage = folder / "project", folder / "projects"
         self._dice = dice = random.Random(1)
+        self._said: list[str] = []
         self._words = ["".join(dice.choices(_SYLLABLES, k=3)) for _ in range(5000)]
         self._files = [
             f"src/{self._words[n % 8]}/{self._words[n % 40]}/{self._words[n]}.py"
@@ -56,6 +57,10 @@ class Invented:
     def files(self, count: int) -> list[str]:
         return list(dict.fromkeys(self._popular(self._files) for _ in range(count)))
 
+    def task(self) -> str:
+        """Return three questions, each of which names a file and has part of a finding's words."""
+        return "\n".join(" ".join(line.split()[:14]) for line in self._dice.sample(self._said, 3))
+
     def add_long_file(self) -> str:
         """Make the project a repository, with a file of 7,000 lines. Return that file's path."""
         function = (
@@ -73,7 +78,7 @@ class Invented:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{self._words[number % 4999]}_{number}.ts").touch()
         self._git("add", ".")
-        return "and other.ts"
+        return "src/long.py and other.ts"
 
     def _git(self, *arguments: str) -> None:
         env = {"PATH": os.defpath, "HOME": str(self.storage)}
@@ -89,5 +94,6 @@ class Invented:
         agent = self.session.spawn(f"{self.words(40)} {files[0]}", self.words(4))
         for name in files:
             agent.read(name)
-        report = (f"- {name} {self.words(25)}" for name in files * 2)
+        report = [f"- {name} {self.words(25)}" for name in files * 2]
+        self._said.append(report[0])
         self.session.collect(agent.say(self.words(30)), "\n".join(report))

@@ -121,3 +121,154 @@ def test_a_finding_on_output_that_a_hook_replaced_is_unverified(world):
     agent.result(agent.call("Bash", {"command": "cat tax.py"}), "[digest] 2 functions")
     agent.say("tax.py rounds a zebra.")
     assert status(world) == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "body"),
+    [
+        ("a.py", "from uk import FEE, RATE", "def vat():\n    return RATE"),
+        ("a.py", "from uk import (\n    FEE,  # a, b\n    RATE,\n)", "def vat():\n    return RATE"),
+        ("a.py", "import FEE, uk as r", "def vat():\n    return r.RATE"),
+        ("a.ts", "import FEE, {\n  RATE,\n} from './uk';", "function vat() {\n  return RATE;\n}"),
+        ("a.js", "const { FEE, R: r } = require('uk');", "function vat() {\n  return r;\n}"),
+        ("a.rs", "use a::{FEE, uk::{LOW, RATE}};", "fn vat() -> u8 {\n    RATE\n}"),
+        ("A.java", "import a.FEE;\nimport uk.R;", "class A {\n  int vat() { return R.X; }\n}"),
+        ("a.go", 'import (\n\t"FEE"\n\t"uk/r"\n)', "func vat() int {\n\treturn r.Rate\n}"),
+    ],
+)
+def test_a_function_rests_on_where_its_own_names_are_imported_from(world, name, head, body):
+    tell(world, "`vat` charges a zebra.", {name: f"{head}\n\n{body}\n"})
+    change(world, name, "FEE", "TOLL")
+    ends(world, name, "uk", "eu")
+
+
+def test_a_relative_import_may_climb_further_only_if_its_file_has_moved(world):
+    rest = "".join(f"export const other{n} = {n};\n" for n in range(20))
+    tell(world, "`list()` has a zebra.", {"src/api.ts": API + rest})
+    ends(world, "src/api.ts", "./limits", "../limits")
+    time.sleep(0.02)  # A file's times are coarser than a transcript's.
+    (world.project / "src/web").mkdir()
+    (world.project / "src/api.ts").rename(world.project / "src/web/api.ts")
+    assert status(world) == "current"
+
+
+@pytest.mark.parametrize(
+    "later",
+    ["def vat(net):\n    return 0", "if EU:\n    RATE = 0", "RATE += 1", "RATE.update(uk=1)"],
+)
+def test_a_later_definition_in_the_same_file_counts(world, later):
+    code = TAX.replace("from rates import RATE", "RATE = 2")
+    tell(world, "`vat()` charges a zebra.", {"tax.py": code})
+    code += "class Other:\n    RATE = 1\n    def vat(self):\n        pass\nRATES = vat(RATE)\n"
+    world.write("tax.py", code)
+    ends(world, "tax.py", f"{code}{later}\n")
+
+
+@pytest.mark.parametrize(
+    ("report", "files"),
+    [
+        ("`vat`", {"a.py": "R = {}\nR['uk'] = 20\nF = 77\ndef vat():\n    return R['uk']\n"}),
+        ("a.py:6", {"a.py": "def r():\n  return 20\ndef f():\n  return 77\ndef v():\n  r()\n"}),
+        (
+            "`vat`",
+            {
+                "r.json": '{\n  "rate": 20,\n  "fee": 77\n}\n',
+                "a.ts": "import conf from './r.json';\nconst vat = (n) => n * conf.rate;\n",
+            },
+        ),
+        (
+            "`vat`",
+            {
+                "r.ts": "const FEE = 77;\nconst RATE = 20;\nexport default RATE;\n",
+                "a.ts": "import levy from './r';\nconst vat = (n) => n * levy;\n",
+            },
+        ),
+        ("`f` runs, and vat gives", {"a.py": "def f(): 1\ndef vat(): 20\ndef zebra(): 77\n"}),
+        ("`f` with max_rate", {"a.py": "MAX_RATE = 20\nFEE = 77\ndef f(): 1\n"}),
+        ("a.py @ 2", {"a.py": "print(77)\nprint(20)\n"}),
+        ("a.py:2 to the end", {"a.py": "print(77)\n" + "print(1)\n" * 40 + "print(20)\n"}),
+        ("café.py:2", {"café.py": "print(77)\nprint(20)\n"}),
+        ("naïve/größe.py line 2", {"naïve/größe.py": "print(77)\nprint(20)\n"}),
+        ("见a.py:2", {"a.py": "print(77)\nprint(20)\n"}),
+    ],
+)
+def test_a_finding_rests_on_one_value_and_not_on_its_neighbour(world, report, files):
+    tell(world, f"{report} charges a zebra.", files)
+    change(world, name := next(iter(files)), "77", "78")
+    ends(world, name, "20", "25")
+
+
+def test_a_pattern_stands_for_the_files_that_match_it(world):
+    files = {"a.py": TAX, "src/limits.ts": LIMITS, "src/deep/b.ts": "1;\n"}
+    tell(world, "`purge()` has a zebra from src/*.ts.", files)
+    world.write("src/deep/b.ts", "2;\n")
+    ends(world, "src/limits.ts", "5", "50")
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "expected"),
+    [
+        ("grep -rhn MAX_ITEMS src", "1:export const MAX_ITEMS = 5;", "unverified"),
+        ("awk 'NR<2' src/limits.ts", "export const MAX_ITEMS = 5;", "unverified"),
+        ("grep -r MAX src | cut -d: -f2", "export const MAX_ITEMS = 5;", "unverified"),
+        ("grep -rn MAX src", "src/wrapped.ts:1:export const MAX_ITEMS =", "unverified"),
+        ("grep -rh MAX_AGE src", "export const MAX_AGE = 60;", "current"),
+    ],
+)
+def test_a_constant_that_cannot_be_anchored_casts_doubt_on_its_users(
+    world, command, output, expected
+):
+    world.write("src/api.ts", API)
+    world.write("src/limits.ts", LIMITS)
+    world.write("src/wrapped.ts", "export const MAX_ITEMS =\n  5;\n")
+    agent = world.start().read("src/api.ts")
+    agent.result(agent.call("Bash", {"command": command}), output)
+    agent.say("`list()` returns five of a zebra.")
+    assert status(world) == expected
+
+
+@pytest.mark.parametrize(
+    "report",
+    ["db/7.sql holds the authoritative zebra.", "The newest SQL script is db/7.sql, zebra."],
+)
+def test_a_claim_of_being_in_force_ends_with_a_later_migration(world, report):
+    tell(world, report, {"db/7.sql": SQL.format(7)})
+    ends(world, "db/8.sql", SQL.format(8))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "SIGN = 'caf\xe9'\ndef vat():\n    return SIGN\n",
+        "SIGNS = {}\nSIGNS['fr'] = 'caf\xe9'\ndef vat():\n    return SIGNS\n",
+    ],
+)
+def test_a_letter_that_could_not_be_decoded_in_what_a_function_uses_is_never_current(world, code):
+    world.write("a.py", code.encode("latin-1"))
+    world.start().read("a.py", code.replace("\xe9", "\ufffd")).say("`vat()` gives a zebra.")
+    world.write("a.py", code.replace("\xe9", "\xe8").encode("latin-1"))
+    assert status(world) != "current"
+
+
+@pytest.mark.parametrize("spelling", ["{}:1", "`size` in `{}`", "[a.ts]({}#L1)", "file://{}"])
+@pytest.mark.parametrize("place", ["other", "shop/.claude/worktrees/w"])
+def test_a_path_in_a_worktree_is_judged_there_however_it_is_written(world, spelling, place):
+    world.write("src/a.ts", "export const size = 1;\n")
+    world.commit()
+    other = world.project.parent / place.replace("shop", world.project.name)
+    world.git("worktree", "add", other)
+    there = other / "src" / "a.ts"
+    there.write_text("export const size = 2;\n")
+    world.agent("a1", there, report=f"{spelling.format(there.as_posix())} has a zebra of two.")
+    assert status(world) == "current"
+    there.write_text("export const size = 3;\n")
+    assert status(world) == "stale"
+
+
+@pytest.mark.parametrize("note", ["`RATE` is a zebra.", "r.py:1 has a zebra.", "It is a zebra."])
+@pytest.mark.parametrize("declared", ["files_read", "files_modified"])
+def test_a_note_on_a_changed_file_ends_when_that_is_reverted(world, note, declared):
+    tell(world, "Done reading.", {"r.py": "RATE = 20\n"})
+    world.write("r.py", "RATE = 25\n")
+    world.call("log_work", agent_id="a1", notes=note, **{declared: ["./r.py"]})
+    ends(world, "r.py", "25", "20")

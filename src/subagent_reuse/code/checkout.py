@@ -9,7 +9,7 @@ from contextlib import suppress
 from ..base import limits, paths
 from ..model.findings import Anchor
 from ..model.runs import Span, Status, View
-from . import hashing
+from . import bindings, hashing
 from .check import Place
 from .disk import Disk, HashCache
 from .migrations import redefining
@@ -48,7 +48,8 @@ class Checkout(Disk):
         if place.status == "fresh":
             return place
         if place.status == "deleted" and (path := self._new_name(anchor, moment)):
-            return _look(self, path, anchor)
+            is_beside = paths.parent(path) == paths.parent(anchor.path)
+            return _look(self, path, anchor if is_beside else bindings.in_another_folder(anchor))
         if anchor.worktree not in ("", self.root):
             if anchor.worktree not in self._worktrees:
                 self._worktrees[anchor.worktree] = Disk(anchor.worktree, self._cache)

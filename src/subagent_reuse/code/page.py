@@ -5,14 +5,18 @@ from collections.abc import Iterator
 from functools import cached_property
 from zlib import crc32
 
+from ..base import paths
 from ..model.findings import Anchor
-from . import blocks, hashing
+from . import bindings, blocks, hashing
+from .bindings import Bindings
+from .imports import Import, imports
 
 _MOST_TRIES = 50
 _MOST_WIDENING = 12
 # Shorter text, with nothing around it to go by, is too common to be followed.
 _TELLING_CHARS = 20
 _NOT_OPENERS = (")", "]", "}", "{", "</")
+_BRANCHES = ("if ", "elif ", "else:", "try:", "except", "finally:", "with ")
 
 
 class Page:
@@ -21,6 +25,42 @@ class Page:
     def __init__(self, lines: list[str], *, lossy: bool = False) -> None:
         self.lines = lines
         self._lossy = lossy
+        self._imports: dict[str, dict[str, Import]] = {}
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def imports(self, file_type: str) -> dict[str, Import]:
+        if file_type not in self._imports:
+            self._imports[file_type] = imports(self.text, file_type)
+        return self._imports[file_type]
+
+    def rebindings(self, first: int, last: int, file_type: str) -> Iterator[str]:
+        """Yield the later statements that define again, or alter, what some lines define."""
+        heads = (at for at in range(first, last + 1) if self._is_beside(at, first))
+        opened = next(filter(None, (blocks.opened_by(self.lines[at]) for at in heads)), None)
+        if opened is None:
+            return
+        (kind, name), scope, done = opened, self._scope(first), last
+        is_top = not self.lines[first][:1].isspace()
+        naming = [at for at in range(last + 1, len(self.lines)) if name in self.lines[at]]
+        for at in naming:
+            line = self.lines[at]
+            if at <= done:
+                continue
+            if is_top and kind == "constant" and line.startswith(name):
+                is_again = bool(bindings.ALTERS.match(line, len(name), 500))
+            elif blocks.opened_by(line) != opened:
+                continue
+            elif is_top and file_type == "py":
+                is_again = self._is_global(at)
+            else:
+                is_near = (is_top or bool(scope)) and self._is_beside(at, first)
+                is_again = is_near and self._scope(at) == scope
+            if is_again:
+                done = blocks.end_of(self.lines, at)
+                yield "\n".join(self.lines[at : done + 1]).rstrip()
 
     def is_lossy(self, lines: list[str]) -> bool:
         """Tell whether some of these lines had bytes that could not be decoded."""
@@ -56,7 +96,30 @@ class Page:
         return self._places.get(hashing.loose_checksum(line), [])
 
     def find(self, anchor: Anchor) -> int | None:
-        """Return where an anchor's lines are now."""
+        """Return where an anchor's lines are now, if their names still mean the same."""
+        at = self._place(anchor)
+        return at if at is None or not anchor.known or self._is_bound_alike(anchor, at) else None
+
+    def _is_bound_alike(self, anchor: Anchor, at: int) -> bool:
+        was, file_type = Bindings.of(anchor), paths.file_type(anchor.path)
+        if was.names and not was.has_sources(self.imports(file_type)):
+            return False
+        if not was.later:
+            return True
+        later = list(self.rebindings(at, at + anchor.count - 1, file_type))
+        return was.later == bindings.checksum(later) and not self.is_lossy(later)
+
+    def _is_global(self, at: int) -> bool:
+        """Tell whether a line of Python is inside nothing but branches, which are no scope."""
+        while (depth := self._depths[at]) and (at := self._above(at, depth)) >= 0:
+            if not self.lines[at].lstrip().startswith(_BRANCHES):
+                return False
+        return True
+
+    def _is_beside(self, at: int, other: int) -> bool:
+        return blocks.indent(self.lines[at]) == blocks.indent(self.lines[other])
+
+    def _place(self, anchor: Anchor) -> int | None:
         was = anchor.start - 1
         if was >= 0 and self._holds(anchor, was) and self._is_own(anchor, was):
             return was if self._is_closed(anchor, was) else None

@@ -19,6 +19,7 @@ _MOST_NAMES = 4
 _MOST_NAMESAKES = 3
 _CONSTANT = lazy.pattern(r"[A-Z][A-Z\d_]{2,}")
 _GETTER_LINES = 3
+_CITED_LINES = 5  # Up to so many, lines are cited for what they call.
 _VALUES = ("constant", "field")
 _LITERAL = lazy.pattern(r"= ?(?:-?\d|[\"']|[Tt]rue|[Ff]alse)")
 _BARE_FIELDS = ("java", "cs", "kt", "cpp", "cc", "h", "hpp")  # need no `this.`
@@ -139,14 +140,17 @@ class Anchoring:
         for extent in todo:
             is_subject = self._chosen.get(extent) == "subject"
             is_definition = is_subject and _kind(extent) not in ("", "constant")
-            key = (extent, extent.sheet in whole, is_definition)
+            is_cited = is_subject and _is_few_lines(extent)
+            key = (extent, extent.sheet in whole, is_definition or is_cited)
             if key not in self._seen.used_by:
-                used = self._used_by(extent, only_constants=not is_definition, is_file=key[1])
+                used = self._used_by(extent, only_constants=not key[2], is_file=key[1])
                 self._seen.used_by[key] = list(used)
             for found in self._seen.used_by[key]:
                 if found not in self._chosen and found.sheet not in whole:
                     self._chosen[found] = "used"
-                    todo += [found] * (_kind(found) in _VALUES or _is_getter(found))
+                    is_value = _kind(found) in _VALUES or _is_default_export(found)
+                    todo += [found] * (is_value or _is_getter(found))
+                    self.doubtful |= _has_value_cut_off(found)
             self.doubtful |= self._seen.is_blind_to(extent)
             if len(self._chosen) > _MOST_ANCHORS:
                 return
@@ -156,6 +160,7 @@ class Anchoring:
         is_sql = sheet.path.endswith(".sql") and not (is_file or only_constants)
         if not is_file:
             yield from sheet.settings_of(extent)
+        yield from self._seen.imported_whole(extent, is_file=is_file)
         for word in sheet.constants(extent) if is_file else sheet.words(extent):
             name = sheet.aliases.get(word, word)
             if is_sql and not self._seen.defining(name):
@@ -165,7 +170,9 @@ class Anchoring:
             own = None if is_file else sheet.definitions.get(word)
             found = own or self._elsewhere(name, sheet)
             for other in found if len(found) <= _MOST_NAMESAKES else ():
-                wanted = ("constant",) if only_constants else ("constant", "function", "type")
+                wanted = {"constant"} if only_constants else {"constant", "function", "type"}
+                if not (extent.definition or only_constants):  # Lines rest on what they call.
+                    wanted = {"constant", "function"} if f"{word}(" in extent.text else {"constant"}
                 is_wanted = _kind(other) in wanted or _is_preset(other, extent, word)
                 if is_wanted and not (extent.holds(other) or other.holds(extent)):
                     yield other
@@ -203,7 +210,9 @@ class Anchoring:
             files = sorted({_sheet_of(t).path for t in subjects}, key=paths.natural_order)
             self.doubtful |= not files
             for path in files[-1:]:
-                known = [claims.name_anchor(name, sheets, path) for name in names[:_MOST_NAMES]]
+                words = {n.word for n in own.names if not n.is_code and n.word.isupper()}
+                meant = [n for n in names if n in defined or n not in words or "_" in n]  # not SQL
+                known = [claims.name_anchor(name, sheets, path) for name in meant[:_MOST_NAMES]]
                 is_named = known and (own.names or not own.files)
                 self._others += known if is_named else [Anchor("last", path, bearing="used")]
 
@@ -254,6 +263,20 @@ def _in_migration(extent: Extent) -> bool:
 def _is_getter(extent: Extent) -> bool:
     """A function this short mostly passes a constant on."""
     return _kind(extent) == "function" and extent.last - extent.first < _GETTER_LINES
+
+
+def _is_few_lines(extent: Extent) -> bool:
+    return not extent.definition and extent.last - extent.first < _CITED_LINES
+
+
+def _is_default_export(extent: Extent) -> bool:
+    return not extent.definition and extent.stretch.lines[extent.first].startswith("export default")
+
+
+def _has_value_cut_off(extent: Extent) -> bool:
+    """A search shows only the first line of a constant whose value is on the next."""
+    is_hit = extent.stretch.is_hit and _kind(extent) == "constant"
+    return is_hit and extent.stretch.lines[extent.last].rstrip().endswith(("=", "\\"))
 
 
 def _is_preset(field: Extent, user: Extent, name: str) -> bool:

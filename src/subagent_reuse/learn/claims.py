@@ -72,6 +72,7 @@ _END_OF_SERIES = lazy.pattern(
     r"|migrations (?:\w++ )?(?:up to|through|ends? (?:at|with))"
     r"|(?:latest|newest|most recent) (?:\w++ )?(?:change|script))"
 )
+_IN_FORCE = lazy.pattern(r"\b(?:authoritative|canonical|(?:live|effective) (?:version|definition))")
 _COUNTED = lazy.pattern(
     r"\b(?:has|have|contains|defines|exports|holds) "
     r"(?:only|just|exactly|\d++|one|two|three|four|five|six|seven|eight|nine|ten)\b"
@@ -101,6 +102,7 @@ _CUES = frozenset(
     missing has have contains defines exports holds lines baris loc latest newest recent last final
     cannot unreferenced uncalled untested orphaned unreachable private safe safely neither twice
     caller site usage reference consumer consumers used called highest head next migrations
+    authoritative canonical live effective
     current tidak belum satunya hanya terbaru pun manapun dimanapun""".split()  # noqa: SIM905
 )
 _MOST_KNOWN = 300
@@ -127,7 +129,8 @@ def find(text: str) -> Claims:
         counted=bool(_COUNTED.search(lowered)),
         file_length=bool(_FILE_LENGTH.search(lowered)),
         latest=bool(_SURELY_LATEST.search(lowered) and _LATEST.search(lowered))
-        or bool(_END_OF_SERIES.search(plain)),
+        or bool(_END_OF_SERIES.search(plain))
+        or (".sql" in text and bool(_IN_FORCE.search(plain))),
     )
 
 

@@ -25,6 +25,7 @@ _SUBJECT_CHARS = 14  # of markup and small words before the name that opens a pa
 _LABEL = lazy.pattern(r"(?:\| |[-*+] |\d++\. )\*\*(\w{3,40})\*\*")
 _LENGTH = lazy.pattern(r"\b(\d[\d,]{0,9}+)(?: lines| baris|-line| LOC)\b")
 _ESCAPE = lazy.pattern(r"\\(?=[][()_.])")
+_GLOB = lazy.pattern(r"(?<![\w./*-])((?:[\w.-]++/)++)(\*\*/)?([\w-]*+)\*((?:\.\w++)++)")
 _MODULE = lazy.pattern(r"\bthe `?(\w{3,40}+)`? module\b")
 
 
@@ -94,11 +95,40 @@ class Grounder:
             named = (s for name in _MODULE.findall(text) for s in self._seen.named_after(name))
             ground.files = list(dict.fromkeys([*ground.files, *islice(named, _MOST_USES)]))
             places = list(dict.fromkeys([*ground.files, *places]))
+        if "*." in text and not markdown.is_code(text):
+            self._globs(text, ground)
+        if found.names or places:
+            self._bare_names(text, found, places)
         self._names(text, found, places, ground)
         if len(ground.files) == 1 and (length := _LENGTH.search(text)):
             ground.pointers.append(Pointer(*length.span(1), ground.files[0], True))
             ground.reaches_unseen |= _is_past(ground.files[0], int(length[1].replace(",", "")))
         return ground
+
+    def _globs(self, text: str, ground: Ground) -> None:
+        """Add the files that `src/*.ts` stands for, unless it is quoted from the code."""
+        for glob in islice(_GLOB.finditer(text), _MOST_USES):
+            if ground.stands_alone or any(sheet.may_have(glob[0]) for sheet in self._latest()):
+                continue
+            folder, is_deep, start, end = glob.groups()
+            folder = "/" + folder.removeprefix("./")
+            for sheet in self._seen.sheets.values():
+                above, name = f"/{paths.parent(sheet.path)}/", paths.name(sheet.path)
+                is_inside = folder in above if is_deep else above.endswith(folder)
+                if is_inside and name.startswith(start) and name.endswith(end):
+                    ground.files.append(sheet)
+            ground.files = list(dict.fromkeys(ground.files))
+
+    def _bare_names(self, text: str, found: Mentions, places: list[Sheet]) -> None:
+        """Take a plain word for a name if a file at hand has such a function."""
+        if words := mentions.bare_words(text):
+            homes = (e.sheet for name in found.names[:1] for e in self._seen.defining(name.word))
+            sheets = places[:MOST_ALIKE] or list(islice(homes, MOST_ALIKE))
+            for word in words:
+                defined = (e.definition for sheet in sheets for e in _defined_in(sheet, word.word))
+                if any(d and d.kind == "function" and not d.is_local for d in defined):
+                    found.names.append(word)
+            found.names.sort()
 
     def _files(
         self, text: str, found: Mentions, nearby: list[Sheet], ground: Ground
@@ -121,6 +151,9 @@ class Grounder:
             if len(whole) == 1:
                 ground.pointers.append(Pointer(spot.start, spot.end, whole[0]))
         ground.files = list(dict.fromkeys(ground.files))
+        if not text.isascii():  # A word and its ASCII end were both tried, and one is the file.
+            by_end = {spot.end: sheets for spot, sheets in meant.items() if sheets}
+            meant |= {s: by_end[s.end] for s in found.paths if s.end in by_end and not meant.get(s)}
         return meant
 
     def _unescaped(self, word: str) -> str:
@@ -234,6 +267,8 @@ class Grounder:
     def _definitions(self, name: Name, places: list[Sheet], ground: Ground) -> list[Extent]:
         here = [e for sheet in places[:MOST_ALIKE] for e in _defined_in(sheet, name.word)]
         found = here or [e for e in self._seen.defining(name.word) if _is_public(e, places)]
+        if not (found or name.is_code) and "_" in name.word and name.word.islower():
+            found = self._seen.defining(name.word.upper())
         found = [e for e in found if e.sheet.worktree == self._worktree] or found
         found = [e for e in found if not e.stretch.is_hit] or found
         if len(found) > 1:  # `Cart.total` tells one `total` from the others.

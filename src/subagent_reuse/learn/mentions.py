@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ..base import lazy, markdown, prose
 from ..base.prose import Spot
+from .sheet import TO_THE_END
 
 _MOST = 200  # of each in a passage
 
@@ -20,7 +21,7 @@ _ONWARDS = r"\+| onwards?| to (?:the )?end"
 _RANGE = rf"~?L?\d{{1,7}}(?!\d)(?:(?:{_DASH})\d{{1,7}}|{_ONWARDS})?"
 _UNIT = r"(?![%\w]|\.\d| (?:lines|baris|times|items|chars))"
 _RANGES = rf"(?P<ranges>{_RANGE}(?:(?:, ?|/|,? (?:and|&|dan) ):?{_RANGE}{_UNIT}){{0,20}})"
-_POSITION = lazy.pattern(rf"(?:`?:|#(?=L)|\((?=\d++[,)])){_RANGES}(?::\d++)?")
+_POSITION = lazy.pattern(rf"(?:`?:|`? @ ?|#(?=L)|\((?=\d++[,)])){_RANGES}(?::\d++)?")
 _CITE = lazy.pattern(
     r"(?=[lLbBzZ:(第])"  # for speed
     rf"(?:\b(?i:lines?|baris|ln|líneas?|zeilen?|lignes?)\b[:*]{{0,3}} ?|\b(?=L\d{{1,6}}\b)"
@@ -36,9 +37,11 @@ _IDENTIFIER = lazy.pattern(r"(?<![\w$])[^\W\d][\w$]*+")
 _STRING = lazy.pattern(r"\"[^\"]*+\"|'[^']*+'")
 _DOTTED = lazy.pattern(r"\.[A-Za-z]")
 _CAPITALS = lazy.pattern(r"[A-Z](?:(?<=[a-z].)|[A-Z\d]{2})")
-_CITE_SIGN = lazy.pattern(r"\d(?:(?<=[:L(~第esnESN*].)|(?<=[esnaESN:*第] .))")
+_CITE_SIGN = lazy.pattern(r"\d(?:(?<=[:L(~第esnESN*@].)|(?<=[esnaESN:*第@] .))")
 _PLAIN_NAME = lazy.pattern(r"(?<![A-Za-z0-9_$])[A-Za-z_][A-Za-z0-9_]*+")
 _CALLABLE = lazy.pattern(r"\b[Tt]he ([a-z]{3,40}+) (?:function|method|helper)\b")
+_CALLED = lazy.pattern(r" (?:calls|invokes) ([a-z]{3,40}+)\b(?![.(/]\w)")
+_ACTING = lazy.pattern(r", (?:and|but|while|then) ([a-z]{3,40}+) [a-z]{2,20}+(?<=s)\b")
 _COMPOUND = lazy.pattern(r"[a-z][A-Z]|[A-Za-z\d]_[A-Za-z\d]")
 _SHAPE = lazy.pattern(r"[a-z][A-Z]|[A-Za-z\d]_[A-Za-z\d]|^[A-Z][A-Z\d]{2,}+$")
 
@@ -77,6 +80,14 @@ def may_have_any(text: str) -> bool:
 
 def is_compound(name: str) -> bool:
     return bool(_COMPOUND.search(name))
+
+
+def bare_words(text: str) -> list[Name]:
+    """Return plain words that stand where a function's name would: "calls purge"."""
+    found = list(_CALLED.finditer(text)) if " calls " in text or " invokes " in text else []
+    if ", and " in text or ", but " in text or ", while " in text or ", then " in text:
+        found += _ACTING.finditer(text)
+    return [Name(match.start(1), match[1], False) for match in found[:_MOST]]
 
 
 def find(text: str, *, has_line_column: bool = False) -> Mentions:
@@ -140,6 +151,7 @@ def _ranges(match: re.Match[str], path: Spot | None, *, is_attached: bool) -> It
         first = int(one[1])
         numbers = (one.span(1), one.span(2)) if one[2] and int(one[2]) >= first else (one.span(1),)
         last = None if one[3] else max(int(one[2] or first), first)
+        last = TO_THE_END if one[3] and one[3].endswith("end") else last
         yield Cite(first, last, numbers, path, is_attached)
 
 

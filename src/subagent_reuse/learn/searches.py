@@ -12,6 +12,9 @@ _CONTEXT = lazy.pattern(r"(?P<path>(?:[A-Za-z]:)?[^:\s]{1,500}?\.\w{1,8})-(?P<nu
 _NUMBERED = lazy.pattern(r" *+(?P<number>\d{1,9})[:-]")
 _BARE_PATH = lazy.pattern(r"[^:\s]{1,500}+")
 _COLUMN = lazy.pattern(r"\d{1,9}:")
+_SET_CONSTANT = lazy.pattern(
+    r"(?<![\w$])([A-Z][A-Z\d_]{2,}+)(?:(?:: ?[\w&]++)? =(?!=)|(?<=[A-Z\d]) ++\d++$)"
+)
 _CUT = ("[Omitted long", "[... omitted", "[Showing results")
 
 
@@ -19,6 +22,13 @@ class Hit(NamedTuple):
     path: str
     number: int  # 0 if it has none
     line: str
+
+
+def constants(output: str) -> Iterator[str]:
+    """Yield the constants that are given a value, in lines from who knows which files."""
+    for row in output[: limits.COMMAND_CHARS].split("\n", _MOST_ROWS)[:_MOST_ROWS]:
+        if " =" in row or "#define" in row:
+            yield from _SET_CONSTANT.findall(row, 0, 300)
 
 
 def hits(output: str, target: str, *, has_columns: bool = False) -> Iterator[Hit]:

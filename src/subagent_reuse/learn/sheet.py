@@ -9,7 +9,9 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ..base import lazy, paths
-from ..code import blocks, hashing, symbols
+from ..code import bindings, blocks, hashing, symbols
+from ..code.bindings import Bindings
+from ..code.imports import Import
 from ..code.page import Page
 from ..code.symbols import Definition
 from ..model.findings import Anchor, Bearing
@@ -30,6 +32,8 @@ _REQUIRE = lazy.pattern(r"require\((?<!\w.{8})")
 _REMARK = ("# ", "//", "/*", "-- ")
 _IN_REMARK = (*_REMARK, "* ", "*/")
 _SKETCH_LINES = 8
+_SHORT_LINES = 3
+TO_THE_END = -1  # as the last of some cited lines
 _UNFINISHED = ("{", "(", "[", ",", "=", "\\", ":", ">", "`", "+")
 
 
@@ -54,7 +58,7 @@ class Stretch:
 
     @cached_property
     def text(self) -> str:
-        return "\n".join(self.lines)
+        return self.page.text
 
     def has(self, number: int) -> bool:
         return 0 < self.start <= number < self.start + len(self.lines)
@@ -100,7 +104,7 @@ class Sheet:
         self.worktree = worktree
         self.view = view
         self.stretches = stretches
-        self._anchors: dict[Extent, Anchor] = {}
+        self._anchors: dict[tuple[Extent, bool], Anchor] = {}
         self._constants: dict[Extent, list[str]] = {}
         self._words: dict[Extent, list[str]] = {}
 
@@ -133,6 +137,12 @@ class Sheet:
         heads = (line for s in self.stretches if s.start == 1 for line in s.lines[:80])
         return [_WORD.findall(line) for line in heads if is_import(line)]
 
+    @cached_property
+    def imported(self) -> dict[str, Import]:
+        """Return where its imported names come from, if its start was read."""
+        head = next((s for s in self.stretches if s.start == 1 and not s.is_hit), None)
+        return head.page.imports(paths.file_type(self.path)) if head else {}
+
     def settings_of(self, extent: Extent) -> Iterator[Extent]:
         """Yield the lines that give a literal value to the attributes that some code uses."""
         text = extent.text
@@ -150,6 +160,8 @@ class Sheet:
         if stretch is None:
             return None
         at, final = first - stretch.start, len(stretch.lines) - 1
+        if last == TO_THE_END:
+            return Extent(self, stretch, at, final) if stretch.to_end else None
         if last is None or last <= first:
             found = self.opened_at(stretch, at)
             is_open = last is None and found.last == at
@@ -215,9 +227,11 @@ class Sheet:
         return self._constants[extent]
 
     def anchor(self, extent: Extent, bearing: Bearing) -> Anchor:
-        if extent not in self._anchors:
-            self._anchors[extent] = self._cut(extent)
-        found = self._anchors[extent]
+        # What a longer function imports is two steps from the code that uses that function.
+        key = (extent, bearing == "subject" or extent.last - extent.first < _SHORT_LINES)
+        if key not in self._anchors:
+            self._anchors[key] = self._cut(extent, with_imports=key[1])
+        found = self._anchors[key]
         return found if found.bearing == bearing else structs.replace(found, bearing=bearing)
 
     def file_anchor(self, bearing: Bearing) -> Anchor:
@@ -230,7 +244,7 @@ class Sheet:
                 trimmed, digest = whole.trimmed, hashing.digest([whole.lines])
         return Anchor("file", self.path, digest, 0, count, bearing, trimmed, sketch=self._sketch)
 
-    def _cut(self, extent: Extent) -> Anchor:
+    def _cut(self, extent: Extent, *, with_imports: bool) -> Anchor:
         stretch, first, last = extent.stretch, extent.first, extent.last
         closed: tuple[bool, ...] = ()
         if extent.definition:
@@ -238,13 +252,33 @@ class Sheet:
         elif last - first < 3:
             first, last = stretch.page.widened(first, last)
         trimmed = stretch.trimmed and last == len(stretch.lines) - 1
+        bound = Bindings()
+        if with_imports and self.imported:
+            bound = bindings.importing(self.words(extent), self.imported)
         return structs.replace(
             stretch.page.cut(first, last, trimmed=trimmed),
             path=self.path,
             start=stretch.start and stretch.start + first,
             closed=closed,
             sketch=self._sketch,
+            known=bound._replace(later=self._later(extent)).known(self.path),
         )
+
+    def _later(self, extent: Extent) -> int:
+        """Return a checksum of what was seen to define or alter a definition again, or 0."""
+        found, stretch, file_type = extent.definition, extent.stretch, paths.file_type(self.path)
+        if not found or found.is_local or file_type not in bindings.LATER_WINS:
+            return 0
+        if found.kind == "field" or not extent.is_complete:
+            return 0
+        is_repeated = len(self.definitions[found.name]) > 1
+        if is_repeated and not stretch.to_end:  # The others may be in another stretch.
+            return 0
+        if found.kind == "constant" and not is_repeated:
+            starts_line = found.opening > 0 and stretch.lines[found.opening].startswith(found.name)
+            is_repeated = stretch.text.count(f"\n{found.name}") > starts_line
+        later = stretch.page.rebindings(extent.first, extent.last, file_type) if is_repeated else ()
+        return bindings.checksum(later)
 
     @cached_property
     def _settings(self) -> list[tuple[str, str, Extent]]:

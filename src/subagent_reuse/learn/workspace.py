@@ -12,10 +12,12 @@ from . import searches
 from .edits import Edit
 from .file_text import FileText, Piece
 from .seen import Key, Seen
-from .sheet import Sheet
 from .trace import Reading, Trace
 
 _MAY_TOUCH_FILES = lazy.pattern(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl|[ef]?grep|rg|ag)\b|>")
+_DROPS_PATHS = lazy.pattern(
+    r"\b(?:awk |cut -|(?:grep|rg) (?:-\w++ ){0,5}-(?:[a-zA-Z]{0,5}h|-no-filen))"
+)
 _SHELL_NUMBER = lazy.pattern(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
 # Text held for replaying edits. Past it, the files used longest ago keep only their hashes.
 _HELD_CHARS = 16 * limits.MIB
@@ -30,6 +32,7 @@ class Workspace:
         self._files: dict[Key, FileText] = {}
         self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0
+        self._unplaced_origins: list[tuple[int, ...]] = []
         self._touched: dict[FileText, None] = {}
 
     def apply(self, action: Action, moment: int) -> None:
@@ -54,7 +57,8 @@ class Workspace:
 
     def origins(self) -> list[tuple[int, ...]]:
         """Return where to read the actions again that the text held now comes from."""
-        return sorted({origin for file in self._held for origin in file.origins})
+        held = (origin for file in self._held for origin in file.origins)
+        return sorted({*held, *self._unplaced_origins})
 
     def compact(self) -> None:
         for file in self.known.values():
@@ -65,6 +69,7 @@ class Workspace:
             file.release()
         self._touched |= dict.fromkeys(self._held)
         self._held.clear()
+        self._unplaced_origins.clear()
         self._held_total = 0
 
     def _file(self, spelled: str, cwd: str, chars: int) -> FileText | None:
@@ -144,9 +149,21 @@ class Workspace:
             if file := files[hit.path]:
                 file.hit(hit.number, hit.line)
 
+    def _note_unplaced(self, output: str, action: Ran) -> None:
+        if new := set(searches.constants(output)) - self._seen.unplaced:
+            self._seen.unplaced |= new
+            self._unplaced_origins.append(action.origin)
+
     def _shell(self, action: Ran, moment: int) -> None:
         command, output = action.command, action.output
-        if len(command) > limits.COMMAND_CHARS or not _MAY_TOUCH_FILES.search(command):
+        if len(command) > limits.COMMAND_CHARS:
+            return
+        may_drop = (
+            "grep -" in command or "rg -" in command or "awk " in command or "cut -" in command
+        )
+        if may_drop and output and _DROPS_PATHS.search(command):
+            self._note_unplaced(output, action)
+        if not _MAY_TOUCH_FILES.search(command):
             return
         from . import shell  # Loads tree-sitter, which the hook can mostly do without.
 

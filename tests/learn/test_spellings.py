@@ -272,3 +272,24 @@ def test_a_note_on_a_changed_file_ends_when_that_is_reverted(world, note, declar
     world.write("r.py", "RATE = 25\n")
     world.call("log_work", agent_id="a1", notes=note, **{declared: ["./r.py"]})
     ends(world, "r.py", "25", "20")
+
+
+def test_a_method_ends_with_a_namesake_only_in_its_own_class(world):
+    method = "    def vat(self):\n        return {}\n"
+    code = f"class Other:\n{method.format(1)}class Tax:\n{method.format(2)}"
+    tell(world, "a.py:5 has a zebra.", {"a.py": code})
+    ends(world, "a.py", code + method.format(3))
+
+
+@pytest.mark.parametrize("gone", [0, 1])
+def test_a_finding_from_a_deleted_transcript_is_still_checked_after_a_new_scan(world, gone):
+    world.write("tax.py", TAX)
+    parts = [
+        world.agent("a1", "tax.py", report="`vat()` has a zebra.", age=900),
+        world.agent("a1", "tax.py", prompt="Go on.", report="`purge()` has an okapi."),
+    ]
+    assert status(world) == "current"
+    parts[gone].path.unlink()
+    world.run("scan", "--again")
+    assert world.recall("okapi")[0]["status"] == "current"
+    ends(world, "tax.py", "from rates", "from levies")

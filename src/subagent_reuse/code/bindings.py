@@ -5,10 +5,9 @@ what they define is defined again or altered further down. An anchor holds this 
 """
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 from zlib import crc32
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from ..base import lazy
 from ..model.findings import Anchor
@@ -23,7 +22,7 @@ ALTERS = lazy.pattern(
 )
 
 
-class Bindings(NamedTuple):
+class Bindings(Struct, frozen=True):
     later: int = 0  # the statements that define or alter it again; 0 if that is not asked
     sources: int = 0  # of the imports, without any leading `../`
     climbs: int = 0  # those leading parts; 0 if that is not asked
@@ -53,11 +52,12 @@ def importing(words: Iterable[str], imported: Mapping[str, Import]) -> Bindings:
     if not names:
         return Bindings()
     found = [imported[name] for name in names]
-    sources = checksum(f"{source.lstrip('./')} {name}" for source, name in found)
-    climbs = checksum(source.removesuffix(source.lstrip("./")) for source, _ in found)
+    sources = checksum(f"{each.source.lstrip('./')} {each.name}" for each in found)
+    climbs = checksum(each.source.removesuffix(each.source.lstrip("./")) for each in found)
     return Bindings(0, sources, climbs, tuple(crc32(name.encode()) for name in names))
 
 
 def in_another_folder(anchor: Anchor) -> Anchor:
     """A file that has moved reaches the same modules by another number of `../`."""
-    return structs.replace(anchor, known=Bindings.of(anchor)._replace(climbs=0).known(anchor.path))
+    bound = structs.replace(Bindings.of(anchor), climbs=0)
+    return structs.replace(anchor, known=bound.known(anchor.path))

@@ -1,7 +1,8 @@
 """Tell where a file's imported names come from, from its text alone."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ..base import lazy
 
@@ -23,7 +24,7 @@ _MOST_BRANCHES = 20
 SCRIPT_TYPES = ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte")
 
 
-class Import(NamedTuple):
+class Import(Struct, frozen=True):
     source: str
     name: str = ""  # that it has there, unless it is the module itself
 

@@ -104,7 +104,7 @@ class Seen:
         if not sheet.path.endswith(("js", "ts", "sx")) or not sheet.imported:
             return
         for word in sheet.imported if is_file else filter(sheet.imported.get, sheet.words(extent)):
-            source, name = sheet.imported[word]
+            source, name = sheet.imported[word].source, sheet.imported[word].name
             is_json = source.endswith(".json")
             other = self._module(source, sheet) if is_json or name == "default" else None
             if other and is_json:

@@ -261,7 +261,7 @@ class Sheet:
             start=stretch.start and stretch.start + first,
             closed=closed,
             sketch=self._sketch,
-            known=bound._replace(later=self._later(extent)).known(self.path),
+            known=structs.replace(bound, later=self._later(extent)).known(self.path),
         )
 
     def _later(self, extent: Extent) -> int:
@@ -271,7 +271,7 @@ class Sheet:
             return 0
         if found.kind == "field" or not extent.is_complete:
             return 0
-        is_repeated = len(self.definitions[found.name]) > 1
+        is_repeated = len(self.definitions[found.name]) > 1 and self._has_rival(extent, found.name)
         if is_repeated and not stretch.to_end:  # The others may be in another stretch.
             return 0
         if found.kind == "constant" and not is_repeated:
@@ -279,6 +279,24 @@ class Sheet:
             is_repeated = stretch.text.count(f"\n{found.name}") > starts_line
         later = stretch.page.rebindings(extent.first, extent.last, file_type) if is_repeated else ()
         return bindings.checksum(later)
+
+    def _has_rival(self, extent: Extent, name: str) -> bool:
+        """Tell whether a name is defined twice, other than as a member of different types."""
+        owner = self._owners.get(extent)
+        return any(e != extent and self._owners.get(e) == owner for e in self.definitions[name])
+
+    @cached_property
+    def _owners(self) -> dict[Extent, str]:
+        """Return the name of the outermost definition around each inner one."""
+        found = {}
+        for extents in self._definitions.values():
+            owner = ""
+            for extent in extents:
+                if extent.definition and extent.definition.depth:
+                    found[extent] = owner
+                elif extent.definition:
+                    owner = extent.definition.name
+        return found
 
     @cached_property
     def _settings(self) -> list[tuple[str, str, Extent]]:

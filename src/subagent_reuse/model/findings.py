@@ -48,7 +48,7 @@ class Anchor(Struct, frozen=True):
     sketch: tuple[int, ...] = ()  # checksums by which the file is known under a new name
 
     # Where a name was seen: the lines' checksums, by file. With `path`, the files that sort before
-    # that one in its folder do not count.
+    # that one in its folder do not count. For lines, `known` holds `code.bindings.Bindings`.
     name: str = ""
     known: tuple[tuple[str, tuple[int, ...]], ...] = ()
 

@@ -83,6 +83,7 @@ def test_what_lies_past_a_partial_read_is_unverified(world, report):
         ("cat src/limits.ts | grep MAX_I", ""),
         ("rg -n --heading MAX_I", "src/limits.ts\n1:"),
         ("rg --vimgrep MAX_I", "src/limits.ts:1:14:"),
+        ("rg -n MAX_I", "src\\limits.ts:1:"),
     ],
 )
 def test_a_constant_counts_however_it_was_searched_for(world, command, prefix):

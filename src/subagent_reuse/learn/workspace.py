@@ -143,7 +143,9 @@ class Workspace:
         files: dict[str, FileText | None] = {}
         for hit in hits:
             if hit.path not in files:
-                files[hit.path] = found = self._file(hit.path, cwd, len(hit.line))
+                # A Windows program prints backslashes, also when it is run from WSL.
+                path = hit.path if "/" in hit.path else hit.path.replace("\\", "/")
+                files[hit.path] = found = self._file(path, cwd, len(hit.line))
                 if found:
                     found.origins.append(action.origin)
             if file := files[hit.path]:

@@ -294,3 +294,39 @@ def test_a_finding_from_a_deleted_transcript_is_still_checked_after_a_new_scan(w
     world.run("scan", "--again")
     assert world.recall("okapi")[0]["status"] == "current"
     ends(world, "tax.py", "from rates", "from levies")
+
+
+def test_a_name_beside_a_citation_rests_on_its_uses(world):
+    code = "from x import clear_bill\n\ndef pay():\n    send()\n\ndef undo():\n    clear_bill(1)\n"
+    tell(world, "pay.py:4 sends a zebra, and `clear_bill` then gets 1.", {"pay.py": code})
+    change(world, "pay.py", "def pay", "LIMIT = 3\n\ndef pay")
+    ends(world, "pay.py", "clear_bill(1)", "clear_bill(2)")
+
+
+def test_a_name_that_no_anchor_holds_rests_on_all_that_was_seen(world):
+    rpc = "begin\n" + "".join(f"  v_total := v_total + {n};\n" for n in range(9)) + "end\n"
+    files = {"tax.py": TAX, "rpc.txt": rpc}
+    tell(world, "tax.py:4 is a zebra of the RPC's final `v_total`.", files)
+    ends(world, "rpc.txt", "+ 8", "- 8")
+
+
+def test_a_quoted_definition_ends_with_a_last_member(world):
+    code = "/// One result\npub struct Outcome {\n    pub name: String,\n    pub size: u64,\n}\n"
+    tell(world, f"## The zebra in all.rs\n\n```rust\n{code}```", {"all.rs": f"use a::b;\n\n{code}"})
+    ends(world, "all.rs", "u64,\n", "u64,\n    pub count: u8,\n")
+
+
+def test_a_key_that_is_absent_from_settings_may_be_added_anywhere(world):
+    settings = '[workspace]\nmembers = ["a"]\n\n[package]\nexclude = ["notes"]\n'
+    tell(
+        world,
+        "In Cargo.toml, the zebra's `exclude` is absent by `members`.",
+        {"Cargo.toml": settings},
+    )
+    ends(world, "Cargo.toml", '["a"]\n', '["a"]\nexclude = ["b"]\n')
+
+
+def test_a_common_word_is_not_taken_for_a_key_in_some_settings(world):
+    files = {"Cargo.toml": '[package]\nname = "a"\n', "a.rs": 'fn f() {\n    expand("{x}");\n}\n'}
+    tell(world, "Added a zebra with `<name>` placeholders.", files)
+    ends(world, "a.rs", "{x}", "{y}")

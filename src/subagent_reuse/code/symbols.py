@@ -9,9 +9,10 @@ from ..base import limits
 from . import blocks, grammars, sql, syntax
 from .blocks import MOST_DEPTH, Definition
 
-__all__ = ["PROSE_TYPES", "Definition", "definitions", "mended"]
+__all__ = ["PROSE_TYPES", "SETTINGS_TYPES", "Definition", "definitions", "mended"]
 
 PROSE_TYPES = ("md", "mdx", "rst", "txt", "adoc")
+SETTINGS_TYPES = ("toml", "json", "jsonc", "yaml", "yml", "ini", "cfg", "properties")
 
 _REMEMBERED = 400
 # Sound code parses many times faster. Recovering from errors can take quadratic time.

@@ -11,6 +11,7 @@ from ..model.findings import Anchor, Bearing, Link
 from . import claims
 from .claims import Claims
 from .grounds import Ground
+from .mentions import is_compound
 from .seen import Seen
 from .sheet import Extent, Sheet, is_import
 
@@ -55,6 +56,8 @@ class Anchoring:
         broad = {target for target in targets if isinstance(target, Sheet)}
         if (said.whole_file or said.counted) and not (own.stands_alone or placed):
             broad.update(sheet for sheet in files if sheet not in narrowed)
+        if said.whole_file:  # A key can be added anywhere.
+            broad.update(sheet for sheet in narrowed if sheet.is_settings)
         if said.file_length:
             broad.update(own.files)
         self._chosen |= dict.fromkeys(extents, "subject")
@@ -71,6 +74,15 @@ class Anchoring:
         self.doubtful |= own.reaches_unseen
         self._one_step_on()
         self._beyond(own, said)
+
+    def covers(self, own: Ground) -> bool:
+        """Tell whether the anchors hold every name of code that the passage has."""
+        names = {n.word for n in own.names if n.is_code and is_compound(n.word)}
+        names.difference_update(anchor.name for anchor in self._others)
+        for target in self._chosen if names else ():
+            has = target.may_have if isinstance(target, Sheet) else target.text.__contains__
+            names = {name for name in names if not (has(name) or name in _sheet_of(target).path)}
+        return not names
 
     def finish(self, parts: list[Ground]) -> tuple[tuple[Anchor, ...], tuple[Link, ...]]:
         """`parts` are the grounds of its headings and then of its text."""

@@ -55,7 +55,7 @@ _TALLY = lazy.pattern(r"\d++$|(?:no|none|never|nothing|nobody)\b|[-\u2013\u2014\
 _EMPHASIS = lazy.pattern(r"\*|(?<!\w)_++|(?<=[a-z])_++(?!\w)")
 _NONE_HERE = lazy.pattern(
     r"\b(?:there(?: is| are|'s) (?:\w++ )?no|(?:has|have|contains?|with) no|lacks?|missing"
-    r"|none|never"
+    r"|none|never|absent|unset|not (?:yet|present|set)"
     r"|(?:does|do|is|are)(?: not|n't)|tidak|belum)\b|(?:^|[.:*-] |\*)no\b"
 )
 _THERE_IS_NO = lazy.pattern(r"\bthere(?: is| are|'s) (?:\w++ )?no\b|\b(?:tidak|belum) ada\b")
@@ -102,7 +102,7 @@ _CUES = frozenset(
     missing has have contains defines exports holds lines baris loc latest newest recent last final
     cannot unreferenced uncalled untested orphaned unreachable private safe safely neither twice
     caller site usage reference consumer consumers used called highest head next migrations
-    authoritative canonical live effective
+    authoritative canonical live effective absent unset
     current tidak belum satunya hanya terbaru pun manapun dimanapun""".split()  # noqa: SIM905
 )
 _MOST_KNOWN = 300

@@ -142,6 +142,7 @@ class Cutter:
         anchoring.rest_on(draft.own, around, said)
         if loose and not (draft.own.has_subject or around):
             anchoring.add_searches()
+        loose = loose or (kind != "note" and not anchoring.covers(draft.own))
         anchors, links = anchoring.finish([*draft.above[: len(headings)], draft.own])
         return Finding(
             kind, moment, text, headings, draft.section, anchors, links, loose, anchoring.doubtful

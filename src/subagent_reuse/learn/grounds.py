@@ -254,7 +254,11 @@ class Grounder:
             is_here = any(extent.sheet in places for extent in defined)
             if not (name.is_qualifier or (is_subject and is_here)) and len(name.word) > 2:
                 unplaced += [name.word] * (name.is_code or not name.word.isupper())
-        if not cited:
+        if cited:
+            for word in dict.fromkeys(n.word for n in found.names if n.is_code):
+                if mentions.is_compound(word) and not any(word in e.text for e in ground.extents):
+                    self._uses(word, places, ground)
+        else:
             for words in dict.fromkeys(unplaced):
                 self._uses(words, places, ground)
             ground.unmet = [w for w, uses in ground.uses.items() if not uses and self._is_unmet(w)]
@@ -313,6 +317,8 @@ def _defined_in(sheet: Sheet, name: str) -> list[Extent]:
 
 
 def _is_public(extent: Extent, places: list[Sheet]) -> bool:
-    """Another file's fields and inner functions are seldom what a common word means."""
+    """Another file's keys, fields and inner functions are seldom what a common word means."""
     found = extent.definition
+    if found and found.name.isalpha() and found.name.islower() and extent.sheet.is_settings:
+        return False
     return not places or bool(found and found.kind != "field" and not found.is_local)

@@ -9,6 +9,7 @@ _NUMBER = lazy.pattern(r"^\s*+\d{1,6}[:|→\t ]")
 _REMARK = lazy.pattern(r"\s++(?://|--|#) .*")
 _TELLING_CHARS = 12
 _MOST_LINES = 60
+_MOST_CLOSING = 5  # lines
 _MOST_GAP = 25  # lines that "..." can stand for
 
 
@@ -44,7 +45,12 @@ def _extents(sheet: Sheet, stretch: Stretch, places: list[list[int]]) -> list[Ex
         ranges[-1][1] = at
     extents = []
     for first, last in ranges:
+        # Short lines are not looked for, and the one that closes a definition is short.
+        ends = (sheet.opened_at(stretch, at).last for at in lines if first <= at <= last)
+        last = max([last, *(end for end in ends if end < last + _MOST_CLOSING)])
         opened = sheet.opened_at(stretch, first)
-        is_within = opened.last >= last and (opened.definition or opened.last - last < 5)
+        is_within = opened.last >= last and (
+            opened.definition or opened.last - last < _MOST_CLOSING
+        )
         extents.append(opened if is_within else Extent(sheet, stretch, first, last))
     return extents

@@ -109,6 +109,10 @@ class Sheet:
         self._words: dict[Extent, list[str]] = {}
 
     @property
+    def is_settings(self) -> bool:
+        return paths.file_type(self.path) in symbols.SETTINGS_TYPES
+
+    @property
     def whole(self) -> list[Extent]:
         return [Extent(self, s, 0, len(s.lines) - 1) for s in self.stretches if s.lines]
 

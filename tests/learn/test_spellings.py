@@ -330,3 +330,45 @@ def test_a_common_word_is_not_taken_for_a_key_in_some_settings(world):
     files = {"Cargo.toml": '[package]\nname = "a"\n', "a.rs": 'fn f() {\n    expand("{x}");\n}\n'}
     tell(world, "Added a zebra with `<name>` placeholders.", files)
     ends(world, "a.rs", "{x}", "{y}")
+
+
+def test_a_placeholder_that_no_anchor_holds_rests_on_all_that_was_seen(world):
+    files = {
+        "a.py": "TARGET_DIR = ''\n",
+        "b.py": 'def f(t):\n    return t.replace("<" + "hash>")\n',
+    }
+    tell(world, "`TARGET_DIR` takes a `<hash>` of a zebra.", files)
+    ends(world, "b.py", '"<" + "hash>"', '"{hash}"')
+
+
+def test_a_database_function_that_was_only_seen_called_ends_with_a_later_migration(world):
+    policy = "create policy mine on carts\n  using (owns_shop(shop_id));\n"
+    tell(world, "db/7.sql:1 lets only a zebra in, by `owns_shop()`.", {"db/7.sql": policy})
+    ends(world, "db/8.sql", SQL.replace("checkout", "owns_shop"))
+
+
+def test_the_sentence_that_leads_up_to_a_quote_must_hold_too(world):
+    lead = (
+        "## Zebra\n\nIn tax.py the cache is emptied at line 10, and the tax is then worked out so:"
+    )
+    tell(world, f"{lead}\n\n```py\ngross = net * RATE\n```", {"tax.py": TAX})
+    assert [f["status"] for f in world.recall("gross")] == ["current"]
+    change(world, "tax.py", "cache.clear_everything()", "pass")
+    assert [f["status"] for f in world.recall("gross")] == ["stale"]
+
+
+def test_an_item_of_a_list_that_claims_to_be_complete_ends_with_another(world):
+    tell(world, "Places with a zebra, only one:\n\n- `purge()` in tax.py", {"tax.py": TAX})
+    ends(world, "jobs.py", "purge(cache)\n")
+
+
+def test_a_comparison_with_the_whole_project_rests_on_all_that_was_seen(world):
+    tell(world, "`vat()` is the closest existing zebra.", {"tax.py": TAX, "b.py": "x = 1\n"})
+    ends(world, "b.py", "def closer():\n    pass\n")
+
+
+def test_a_line_number_belongs_to_the_passages_own_file_before_the_last_ones(world):
+    report = "## Files\n\n- a.py is short.\n- b.py adds/removes a zebra (line 5)."
+    tell(world, report, {"a.py": TAX, "b.py": TAX})
+    change(world, "b.py", "def vat", "\n\ndef vat")
+    assert "(line 7)" in zebra(world)["text"]

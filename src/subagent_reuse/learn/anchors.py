@@ -76,9 +76,9 @@ class Anchoring:
         self._beyond(own, said)
 
     def covers(self, own: Ground) -> bool:
-        """Tell whether the anchors hold every name of code that the passage has."""
+        """Tell whether the anchors hold every name and literal that the passage has."""
         names = {n.word for n in own.names if n.is_code and is_compound(n.word)}
-        names.difference_update(anchor.name for anchor in self._others)
+        names = names.difference(anchor.name for anchor in self._others).union(own.literals)
         for target in self._chosen if names else ():
             has = target.may_have if isinstance(target, Sheet) else target.text.__contains__
             names = {name for name in names if not (has(name) or name in _sheet_of(target).path)}
@@ -244,6 +244,11 @@ class Anchoring:
             for e in cited
             if e.definition and _kind(e) == "function" and e not in subjects
         ]
+        called = (n.word for n in own.names if f"{n.word}(" in self._text and is_compound(n.word))
+        unseen = [name for name in dict.fromkeys(called) if not self._seen.defining(name)]
+        homes = (_sheet_of(target).path for target in subjects if unseen)
+        if home := next(filter(migrations.is_migration, homes), ""):
+            found += ((name, home) for name in unseen)
         known = self._seen.conditions
         for key in found[:_MOST_NAMES]:
             if key not in known:

@@ -50,6 +50,7 @@ _NOWHERE_ELSE = lazy.pattern(
     r"digunakan|ditemukan)|hanya (?:dipakai|dipanggil|digunakan)|di ?mana ?pun|tidak ada \S++ lain)"
 )
 _LISTS_UNUSED = lazy.pattern(rf"\b(?:{_UNUSED}|no {_CALLER}|orphan)")
+_LISTS_ALL = lazy.pattern(r"\bonly (?:these )?(?:\d++|one|two|three|four|five)\b")
 _USE_COLUMN = lazy.pattern(rf"(?:{_CALLER}|used|called|referenced|uses)\b")
 _TALLY = lazy.pattern(r"\d++$|(?:no|none|never|nothing|nobody)\b|[-\u2013\u2014\u274c\u2717]$")
 _EMPHASIS = lazy.pattern(r"\*|(?<!\w)_++|(?<=[a-z])_++(?!\w)")
@@ -140,7 +141,8 @@ def of_label(label: str) -> Claims:
     said = find(label)
     is_unused = said.nowhere_else and not markdown.is_row(label)
     plain = _EMPHASIS.sub("", label.lower()) if is_unused else ""
-    return Claims(nowhere_else=bool(_LISTS_UNUSED.search(plain)), latest=said.latest)
+    is_complete = "only " in label and _LISTS_ALL.search(label)
+    return Claims(bool(is_complete or _LISTS_UNUSED.search(plain)), latest=said.latest)
 
 
 def tallies_uses(header: str, row: str) -> bool:

@@ -20,7 +20,10 @@ _GOES_ON = lazy.pattern(
 _NUMBERED = lazy.pattern(r"(?:\*\*)?\d{1,3}[.)] ")
 _LINE_COLUMN = lazy.pattern(r"(?i)\| ?(?:lines?|baris)\b")
 _MOST_INHERITED = 12
+_MOST_FILES_AROUND = 2  # A section on more does not say which of them a passage is about.
 _LONG_CHARS = 700
+_SENTENCE_WORDS = 10  # A heading that has so many makes claims of its own.
+_RANKING = lazy.pattern(r"\b(?:closest|nearest|largest|biggest|longest) (?:existing|pattern|file)")
 _BLANK = Ground()
 
 
@@ -66,7 +69,8 @@ class Cutter:
             if goes_on and not is_free:
                 around = [*around, *(g for g in before if all(g is not h for h in around))]
             # A long paragraph says more than its few citations show.
-            loose = len(passage.text) > _LONG_CHARS and not markdown.is_code(passage.text)
+            loose = len(passage.text) > _LONG_CHARS or _ranks(passage.text)
+            loose = loose and not markdown.is_code(passage.text)
             if not (draft.own.has_subject or around):
                 section = sections[draft.section]
                 around = [
@@ -75,7 +79,8 @@ class Cutter:
                     if g.points_to_code and g is not draft.own
                 ]
                 is_covered = len(section) <= 2 * len(around) <= 2 * _MOST_INHERITED
-                loose |= not (is_covered and passage.topic)
+                is_scattered = len({s for g in around for s in g.all_sheets}) > _MOST_FILES_AROUND
+                loose |= is_scattered or not (is_covered and passage.topic)
                 around = around[:_MOST_INHERITED]
             findings.append(self._finding(draft, around, said, kind, moment, loose=loose))
             before = [g for g in (draft.own, *around) if g.has_subject][:_MOST_INHERITED]
@@ -114,6 +119,11 @@ class Cutter:
         above = [*reversed(draft.above), self._about]
         if draft.own.stands_alone:  # What it finds missing is missing from its heading's lines.
             above = [ground for ground in above if ground.stands_alone and said.whole_file]
+            # The sentence that leads up to it is shown with it, so its citations must hold too.
+            lead = draft.passage.headings[-1:]
+            if lead and lead[0].count(" ") >= _SENTENCE_WORDS and not markdown.is_row(lead[0]):
+                ground = draft.above[len(draft.passage.headings) - 1]
+                above += [ground] * (ground.stands_alone and not above)
         for ground in above:
             is_prose = ground is draft.above[-1] if draft.above and draft.passage.lead else False
             if is_prose and draft.own.files and not draft.passage.lead.endswith(":"):
@@ -173,11 +183,16 @@ def _claims_of(passage: Passage) -> claims.Claims:
         said = said._replace(latest=True)
     if headings and markdown.is_row(text) and claims.tallies_uses(headings[-1], text):
         return said._replace(nowhere_else=True)
-    if markdown.is_bullet(text) or markdown.is_row(text):
+    if markdown.is_bullet(text) or markdown.is_row(text) or markdown.is_code(text):
         labels = (*headings[-2:], passage.lead[-200:] if passage.lead.endswith(":") else "")
         if any(claims.of_label(label).nowhere_else for label in labels):
             return said._replace(nowhere_else=True)
     return said
+
+
+def _ranks(text: str) -> bool:
+    """Tell whether it compares something with all the rest of the project."""
+    return "est " in text and bool(_RANKING.search(text))
 
 
 def _nearby(above: list[Ground]) -> list[Sheet]:

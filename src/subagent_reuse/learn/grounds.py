@@ -24,6 +24,7 @@ _SUBJECT_CHARS = 14  # of markup and small words before the name that opens a pa
 # A row or a bullet about `fmt` may well be about fmt.rs.
 _LABEL = lazy.pattern(r"(?:\| |[-*+] |\d++\. )\*\*(\w{3,40})\*\*")
 _LENGTH = lazy.pattern(r"\b(\d[\d,]{0,9}+)(?: lines| baris|-line| LOC)\b")
+_LITERAL = lazy.pattern(r"[<{][\w-]++[>}]|--[\w-]++")
 _ESCAPE = lazy.pattern(r"\\(?=[][()_.])")
 _GLOB = lazy.pattern(r"(?<![\w./*-])((?:[\w.-]++/)++)(\*\*/)?([\w-]*+)\*((?:\.\w++)++)")
 _MODULE = lazy.pattern(r"\bthe `?(\w{3,40}+)`? module\b")
@@ -48,6 +49,7 @@ class Ground(Struct):
     others: list[Anchor] = []
     pointers: list[Pointer] = []
     names: list[Name] = []
+    literals: list[str] = []  # quotes such as `--force` and `<name>`
     stands_alone: bool = False  # it says itself which lines it is about
     doubtful: bool = False
     unmet: list[str] = []  # names that are nowhere in what was seen
@@ -65,6 +67,11 @@ class Ground(Struct):
     def sheets(self) -> list[Sheet]:
         return list(dict.fromkeys([*self.files, *(extent.sheet for extent in self.extents)]))
 
+    @property
+    def all_sheets(self) -> list[Sheet]:
+        used = (target for targets in self.uses.values() for target in targets)
+        return [*self.sheets, *(t if isinstance(t, Sheet) else t.sheet for t in used)]
+
 
 class Grounder:
     """For one thing said, in `cwd`."""
@@ -80,6 +87,7 @@ class Grounder:
         """`nearby` are the files that the headings, or else the passages before, speak of."""
         found = mentions.find(text, has_line_column=has_line_column)
         ground = Ground(names=found.names, doubtful=found.has_too_many)
+        ground.literals = [quote for quote in found.quotes if _LITERAL.fullmatch(quote)]
         meant = self._files(text, found, nearby, ground)
         places = list(dict.fromkeys([*ground.files, *nearby]))
         for cite in found.cites:
@@ -217,7 +225,7 @@ class Grounder:
         sheets = meant.get(cite.path, []) if cite.path else []
         if not cite.is_attached:
             defining = (e.sheet for n in found.names[:5] for e in self._seen.defining(n.word))
-            sheets = [*sheets, *nearby] or ground.files or list(dict.fromkeys(defining))
+            sheets = [*(sheets or ground.files), *nearby] or list(dict.fromkeys(defining))
         candidates = (sheet.cited(cite.first, cite.last) for sheet in sheets[:MOST_ALIKE])
         extents = list(dict.fromkeys(filter(None, candidates)))
         if len(extents) > 1:

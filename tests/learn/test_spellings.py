@@ -372,3 +372,29 @@ def test_a_line_number_belongs_to_the_passages_own_file_before_the_last_ones(wor
     tell(world, report, {"a.py": TAX, "b.py": TAX})
     change(world, "b.py", "def vat", "\n\ndef vat")
     assert "(line 7)" in zebra(world)["text"]
+
+
+def test_a_step_of_a_function_that_its_lead_in_names_rests_on_the_steps_before(world):
+    report = "The `vat(net)` function at line 4 goes so:\n\n- Then it rounds a zebra (line 6)."
+    tell(world, report, {"tax.py": TAX})
+    ends(world, "tax.py", "net * RATE", "net")
+
+
+def test_a_list_of_settings_whose_file_is_not_named_ends_with_another_key(world):
+    tell(
+        world,
+        "- Zebras: clap, serde, cargo_metadata",
+        {"a.toml": "serde = 1\ncargo_metadata = 2\n"},
+    )
+    ends(world, "a.toml", "serde", "toml_edit = 3\nserde")
+
+
+def test_what_a_command_does_rests_on_all_that_was_seen(world):
+    tell(world, "`shop purge` keeps a zebra.", {"tax.py": TAX, "cli.py": "run(keep=True)\n"})
+    ends(world, "cli.py", "True", "False")
+
+
+@pytest.mark.parametrize("ending", ["*.test.ts", "<name>.test.ts"])
+def test_an_ending_is_no_file_that_went_unseen(world, ending):
+    tell(world, f"`vat()` skips a zebra such as {ending}.", {"tax.py": TAX})
+    assert status(world) == "current"

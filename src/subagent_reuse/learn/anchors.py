@@ -56,7 +56,8 @@ class Anchoring:
         broad = {target for target in targets if isinstance(target, Sheet)}
         if (said.whole_file or said.counted) and not (own.stands_alone or placed):
             broad.update(sheet for sheet in files if sheet not in narrowed)
-        if said.whole_file:  # A key can be added anywhere.
+        if said.whole_file or (self._text.count(", ") > 1 and not own.stands_alone):
+            # A key that is absent, or missing from a list, can be added anywhere.
             broad.update(sheet for sheet in narrowed if sheet.is_settings)
         if said.file_length:
             broad.update(own.files)

@@ -22,7 +22,7 @@ _LINE_COLUMN = lazy.pattern(r"(?i)\| ?(?:lines?|baris)\b")
 _MOST_INHERITED = 12
 _MOST_FILES_AROUND = 2  # A section on more does not say which of them a passage is about.
 _LONG_CHARS = 700
-_SENTENCE_WORDS = 10  # A heading that has so many makes claims of its own.
+_SENTENCE_WORDS = 6  # A lead-in that has so many makes claims of its own.
 _RANKING = lazy.pattern(r"\b(?:closest|nearest|largest|biggest|longest) (?:existing|pattern|file)")
 _BLANK = Ground()
 
@@ -121,7 +121,7 @@ class Cutter:
             above = [ground for ground in above if ground.stands_alone and said.whole_file]
             # The sentence that leads up to it is shown with it, so its citations must hold too.
             lead = draft.passage.headings[-1:]
-            if lead and lead[0].count(" ") >= _SENTENCE_WORDS and not markdown.is_row(lead[0]):
+            if lead and lead[0].count(" ") >= _SENTENCE_WORDS and lead[0].endswith(":"):
                 ground = draft.above[len(draft.passage.headings) - 1]
                 above += [ground] * (ground.stands_alone and not above)
         for ground in above:

@@ -24,7 +24,7 @@ _SUBJECT_CHARS = 14  # of markup and small words before the name that opens a pa
 # A row or a bullet about `fmt` may well be about fmt.rs.
 _LABEL = lazy.pattern(r"(?:\| |[-*+] |\d++\. )\*\*(\w{3,40})\*\*")
 _LENGTH = lazy.pattern(r"\b(\d[\d,]{0,9}+)(?: lines| baris|-line| LOC)\b")
-_LITERAL = lazy.pattern(r"[<{][\w-]++[>}]|--[\w-]++")
+_LITERAL = lazy.pattern(r"[<{][\w-]++[>}]|--[\w-]++|[a-z][a-z-]++(?: [a-z*./-]++)++")
 _ESCAPE = lazy.pattern(r"\\(?=[][()_.])")
 _GLOB = lazy.pattern(r"(?<![\w./*-])((?:[\w.-]++/)++)(\*\*/)?([\w-]*+)\*((?:\.\w++)++)")
 _MODULE = lazy.pattern(r"\bthe `?(\w{3,40}+)`? module\b")
@@ -49,7 +49,7 @@ class Ground(Struct):
     others: list[Anchor] = []
     pointers: list[Pointer] = []
     names: list[Name] = []
-    literals: list[str] = []  # quotes such as `--force` and `<name>`
+    literals: list[str] = []  # quotes such as `--force`, `<name>` and `make test`
     stands_alone: bool = False  # it says itself which lines it is about
     doubtful: bool = False
     unmet: list[str] = []  # names that are nowhere in what was seen
@@ -145,6 +145,8 @@ class Grounder:
         end = 0
         for spot in sorted(found.paths, key=lambda spot: (spot.start, -spot.end)):
             if spot.start < end:  # a part of a path with spaces, which has been found
+                continue
+            if spot.word.startswith(".") and _is_ending(text, spot):
                 continue
             word = self._unescaped(spot.word).replace("\\", "/")
             word = word.lower() if self._project.windows else word
@@ -313,6 +315,12 @@ class Grounder:
     def _latest(self) -> Iterable[Sheet]:
         sheets = reversed(self._seen.sheets.values())
         return (sheet for sheet, _ in zip(sheets, range(_MOST_SEARCHED), strict=False))
+
+
+def _is_ending(text: str, spot: Spot) -> bool:
+    """Tell `*.test.ts`, which names no file, from a dotfile, which may be in bold."""
+    before = text[max(spot.start - 2, 0) : spot.start]
+    return before.endswith(("*", "}", ">")) and before != "**" and text[spot.end :][:1] != "*"
 
 
 def _is_past(sheet: Sheet, number: int) -> bool:

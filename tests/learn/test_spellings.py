@@ -398,3 +398,15 @@ def test_what_a_command_does_rests_on_all_that_was_seen(world):
 def test_an_ending_is_no_file_that_went_unseen(world, ending):
     tell(world, f"`vat()` skips a zebra such as {ending}.", {"tax.py": TAX})
     assert status(world) == "current"
+
+
+def test_lines_in_a_heading_without_a_file_are_those_of_the_file_below(world):
+    tell(world, "## Steps\n\nLines 9-10:\n\n- `purge()` drops a zebra.", {"tax.py": TAX})
+    change(world, "tax.py", "def vat", "\n\ndef vat")
+    assert "Lines 11-12:" in zebra(world)["text"]
+
+
+def test_what_notes_say_of_code_rests_on_all_that_was_seen(world):
+    files = {"plan.md": "# Plan\n\nSo far `build_all` is slow.\n", "all.py": "run(jobs=1)\n"}
+    tell(world, "## From plan.md\n\n- `build_all` is a slow zebra.", files)
+    ends(world, "all.py", "1", "8")

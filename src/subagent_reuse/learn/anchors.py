@@ -80,6 +80,10 @@ class Anchoring:
         """Tell whether the anchors hold every name and literal that the passage has."""
         names = {n.word for n in own.names if n.is_code and is_compound(n.word)}
         names = names.difference(anchor.name for anchor in self._others).union(own.literals)
+        # Notes on code stay the same when that code changes.
+        is_hearsay = not own.files and any(name.is_code for name in own.names)
+        if is_hearsay and self._chosen and all(_sheet_of(t).is_prose for t in self._chosen):
+            return False
         for target in self._chosen if names else ():
             has = target.may_have if isinstance(target, Sheet) else target.text.__contains__
             names = {name for name in names if not (has(name) or name in _sheet_of(target).path)}

@@ -100,6 +100,9 @@ class Cutter:
             nearby = _nearby(above) or self._about.files or carried
             has_column = bool(headings and _LINE_COLUMN.search(headings[-1]))
             own = self._grounder.ground(passage.text, nearby, has_line_column=has_column)
+            for at, heading in enumerate(headings):  # "Lines 3-9:" leaves the file to the passage.
+                if above[at].doubtful and not above[at].has_subject and own.all_sheets:
+                    above[at] = self._grounder.ground(heading, own.all_sheets[:1])
             leads[passage.text], carried = own, own.sheets[:MOST_ALIKE] or carried
             if drafts and _starts_section(passage, last, own, above, size):
                 section, size = section + 1, 0

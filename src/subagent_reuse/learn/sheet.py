@@ -109,6 +109,10 @@ class Sheet:
         self._words: dict[Extent, list[str]] = {}
 
     @property
+    def is_prose(self) -> bool:
+        return paths.file_type(self.path) in symbols.PROSE_TYPES
+
+    @property
     def is_settings(self) -> bool:
         return paths.file_type(self.path) in symbols.SETTINGS_TYPES
 

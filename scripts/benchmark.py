@@ -121,8 +121,7 @@ def hooks(folder: Path, made: histories.Invented, released: str | None) -> None:
     cases = {
         "three questions": lambda: "",
         "a 7,000-line file to outline": made.add_long_file,
-        "a repository of 100,000 files": made.add_many_files,
-        "both": lambda: "src/long.py and other.ts",
+        "that, in a repository of 100,000 files": made.add_many_files,
     }
     for name, program in programs.items():
         run([*program, "scan"], envs[name])

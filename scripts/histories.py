@@ -78,7 +78,7 @@ class Invented:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{self._words[number % 4999]}_{number}.ts").touch()
         self._git("add", ".")
-        return "and other.ts"
+        return "src/long.py and other.ts"
 
     def _git(self, *arguments: str) -> None:
         env = {"PATH": os.defpath, "HOME": str(self.storage)}

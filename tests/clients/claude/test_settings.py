@@ -93,7 +93,7 @@ def test_only_spawning_has_two_names(world):
     [
         ("'/opt/my tools/subagent-reuse' hook || true", False),
         ("python -m subagent_reuse hook", False),
-        ("/work/subagent-reuse/hook.sh", True),
+        ("/opt/subagent-reuse/hook.sh", True),
         ("other hook", True),
         ("sh plugin/launch.sh hook", True),
     ],

@@ -56,6 +56,16 @@ class Member(World):
         found = self.call("findings", limit=500)["findings"]
         return sorted((one["source"], one["status"], one["text"]) for one in found)
 
+    def suffer(self, fault):
+        """Have the index deleted or damaged, or else the project's folder renamed."""
+        if fault == "deleted":
+            self.lose_index()
+        elif fault == "damaged":
+            with (self.data / "index.db").open("r+b") as file:
+                file.write(b"junk" * 10)
+        else:
+            self.project = self.project.rename(self.folder / "store")
+
     def lose_index(self):
         for path in self.data.glob("index.db*"):
             path.unlink()

@@ -270,13 +270,7 @@ def test_a_file_cannot_replace_a_finding_by_taking_its_id(author, reader, record
 @pytest.mark.parametrize("fault", ["deleted", "damaged", "renamed"])
 def test_an_import_outlives_the_index_until_it_is_forgotten(author, reader, fault):
     reader.import_(author.export())
-    if fault == "deleted":
-        reader.lose_index()
-    elif fault == "damaged":
-        with (reader.data / "index.db").open("r+b") as file:
-            file.write(b"junk" * 10)
-    else:
-        reader.project = reader.project.rename(reader.folder / "store")
+    reader.suffer(fault)
     assert reader.call("findings")["counts"] == {"current": 1}
     assert len(reader.recall("zebra")) == 1
     assert reader.import_(author.export()).imported.findings == 0

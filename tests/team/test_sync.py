@@ -256,13 +256,7 @@ def test_after_a_fault_of_the_index_all_is_fetched_again_and_nothing_withdrawn(t
     b.call("note", text="B's note.", files=[SESSION])
     sync(a, b)
     before = b.known()
-    if fault == "deleted":
-        b.lose_index()
-    elif fault == "damaged":
-        with (b.data / "index.db").open("r+b") as file:
-            file.write(b"junk" * 10)
-    else:
-        b.project = b.project.rename(b.folder / "store")
+    b.suffer(fault)
     assert (b.sync().sent, b.known()) == (Tally(), before)
     a.forget("a1")
     sync(a, b)

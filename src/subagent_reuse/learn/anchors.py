@@ -13,7 +13,7 @@ from .claims import Claims
 from .grounds import Ground
 from .mentions import is_compound
 from .seen import Seen
-from .sheet import Extent, Sheet, is_import
+from .sheet import Extent, Sheet, is_import, sheet_of
 
 _MOST_ANCHORS = 150
 _MOST_NAMES = 4
@@ -82,11 +82,11 @@ class Anchoring:
         names = names.difference(anchor.name for anchor in self._others).union(own.literals)
         # Notes on code stay the same when that code changes.
         is_hearsay = not own.files and any(name.is_code for name in own.names)
-        if is_hearsay and self._chosen and all(_sheet_of(t).is_prose for t in self._chosen):
+        if is_hearsay and self._chosen and all(sheet_of(t).is_prose for t in self._chosen):
             return False
         for target in self._chosen if names else ():
             has = target.may_have if isinstance(target, Sheet) else target.text.__contains__
-            names = {name for name in names if not (has(name) or name in _sheet_of(target).path)}
+            names = {name for name in names if not (has(name) or name in sheet_of(target).path)}
         return not names
 
     def finish(self, parts: list[Ground]) -> tuple[tuple[Anchor, ...], tuple[Link, ...]]:
@@ -94,7 +94,7 @@ class Anchoring:
         pointers = [(at, pointer) for at, part in enumerate(parts) for pointer in part.pointers]
         self.doubtful |= len(self._chosen) > _MOST_ANCHORS
         chosen = dict(list(self._chosen.items())[:_MOST_ANCHORS])
-        first_in = {_sheet_of(target): target for target in reversed(chosen)}
+        first_in = {sheet_of(target): target for target in reversed(chosen)}
         links = []
         for at, pointer in pointers:
             target = pointer.target
@@ -114,7 +114,7 @@ class Anchoring:
             self._chosen.setdefault(extent, "used")
 
     def _anchor(self, target: Extent | Sheet, bearing: Bearing) -> Anchor:
-        sheet = _sheet_of(target)
+        sheet = sheet_of(target)
         anchor = (
             sheet.file_anchor(bearing)
             if isinstance(target, Sheet)
@@ -157,10 +157,11 @@ class Anchoring:
         for extent in todo:
             is_subject = self._chosen.get(extent) == "subject"
             is_definition = is_subject and _kind(extent) not in ("", "constant")
-            is_cited = is_subject and _is_few_lines(extent)
-            key = (extent, extent.sheet in whole, is_definition or is_cited)
+            only_constants = not (is_definition or (is_subject and _is_few_lines(extent)))
+            is_file = extent.sheet in whole
+            key = (extent, is_file, only_constants)
             if key not in self._seen.used_by:
-                used = self._used_by(extent, only_constants=not key[2], is_file=key[1])
+                used = self._used_by(extent, only_constants=only_constants, is_file=is_file)
                 self._seen.used_by[key] = list(used)
             for found in self._seen.used_by[key]:
                 if found not in self._chosen and found.sheet not in whole:
@@ -224,7 +225,7 @@ class Anchoring:
                 self.doubtful |= "*" in name
                 self._others.append(Anchor("absent", name, bearing="used"))
         if said.latest:
-            files = sorted({_sheet_of(t).path for t in subjects}, key=paths.natural_order)
+            files = sorted({sheet_of(t).path for t in subjects}, key=paths.natural_order)
             self.doubtful |= not files
             for path in files[-1:]:
                 words = {n.word for n in own.names if not n.is_code and n.word.isupper()}
@@ -251,7 +252,7 @@ class Anchoring:
         ]
         called = (n.word for n in own.names if f"{n.word}(" in self._text and is_compound(n.word))
         unseen = [name for name in dict.fromkeys(called) if not self._seen.defining(name)]
-        homes = (_sheet_of(target).path for target in subjects if unseen)
+        homes = (sheet_of(target).path for target in subjects if unseen)
         if home := next(filter(migrations.is_migration, homes), ""):
             found += ((name, home) for name in unseen)
         known = self._seen.conditions
@@ -268,10 +269,6 @@ def _other_uses(grounds: list[Ground], extents: list[Extent]) -> Iterator[Extent
         for words, targets in ground.uses.items():
             if not any(words in extent.text for extent in above):
                 yield from targets
-
-
-def _sheet_of(target: Extent | Sheet) -> Sheet:
-    return target.sheet if isinstance(target, Extent) else target
 
 
 def _kind(extent: Extent) -> str:

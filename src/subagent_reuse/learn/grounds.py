@@ -12,7 +12,7 @@ from ..model.findings import Anchor
 from . import claims, mentions, quotes
 from .mentions import Cite, Mentions, Name
 from .seen import MOST_ALIKE, Seen
-from .sheet import Extent, Sheet
+from .sheet import Extent, Sheet, sheet_of
 
 _MOST_USES = 4
 _MOST_MAYBES = 8
@@ -70,7 +70,7 @@ class Ground(Struct):
     @property
     def all_sheets(self) -> list[Sheet]:
         used = (target for targets in self.uses.values() for target in targets)
-        return [*self.sheets, *(t if isinstance(t, Sheet) else t.sheet for t in used)]
+        return [*self.sheets, *map(sheet_of, used)]
 
 
 class Grounder:

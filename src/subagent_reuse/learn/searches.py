@@ -26,7 +26,7 @@ class Hit(NamedTuple):
 
 def constants(output: str) -> Iterator[str]:
     """Yield the constants that are given a value, in lines from who knows which files."""
-    for row in output[: limits.COMMAND_CHARS].split("\n", _MOST_ROWS)[:_MOST_ROWS]:
+    for row in _rows(output):
         if " =" in row or "#define" in row:
             yield from _SET_CONSTANT.findall(row, 0, 300)
 
@@ -35,7 +35,7 @@ def hits(output: str, target: str, *, has_columns: bool = False) -> Iterator[Hit
     """`target` is the file of the lines that name none, if it is known to be a file."""
     target = target if prose.has_file_type(target) else ""
     heading = last = ""
-    for row in output[: limits.COMMAND_CHARS].split("\n", _MOST_ROWS)[:_MOST_ROWS]:
+    for row in _rows(output):
         row = row.rstrip("\r")
         path = target or heading
         found = _NUMBERED.match(row) if path else None
@@ -57,3 +57,7 @@ def hits(output: str, target: str, *, has_columns: bool = False) -> Iterator[Hit
             line = line[column.end() :]
         if not line.startswith(_CUT) and (found["number"] or not line.isdigit()):
             yield Hit(path, int(found["number"] or 0), line)
+
+
+def _rows(output: str) -> list[str]:
+    return output[: limits.COMMAND_CHARS].split("\n", _MOST_ROWS)[:_MOST_ROWS]

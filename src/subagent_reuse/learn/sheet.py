@@ -333,6 +333,10 @@ class Sheet:
         return found
 
 
+def sheet_of(target: Extent | Sheet) -> Sheet:
+    return target.sheet if isinstance(target, Extent) else target
+
+
 def is_import(line: str) -> bool:
     return bool(_IMPORT.match(line) or ("require(" in line and _REQUIRE.search(line, 0, 300)))
 

@@ -149,8 +149,8 @@ class Conversation:
     def _call(self, block: Json, turn: Turn, offset: int) -> Iterator[Event]:
         tool, given = string(block.get("name")), mapping(block.get("input"))
         turn.calls += 1
-        for value in given.values() if self._is_metered else ():
-            turn.output_chars += len(value) if isinstance(value, str) else 0
+        if self._is_metered:
+            turn.output_chars += sum(len(v) for v in given.values() if isinstance(v, str))
         self._spoke_last = False
         if self._reported_by == "SendMessage":
             self._reported_by = ""

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import lazy, limits
+from . import lazy, limits, paths
 
 _BREAK = r"\s,;\"'`<>|*=\u2013\u2014\u2018-\u201d\u2192\u3001\u3002\uff08\uff09\uff0c\uff1a"
 _SIGN = lazy.pattern(r"[/\\{]|\.[A-Za-z]|file\b")
+_ABSOLUTE_SIGN = lazy.pattern(r"[/\\](?<![A-Za-z0-9].)")
 _DOTTED = lazy.pattern(r"\.[A-Za-z]")
 _WORD = lazy.pattern(rf"(?:\{{[\w./, -]{{1,200}}\}}|[^{_BREAK}])++")
 _PIECE = lazy.pattern(r"(?:(?<![^\s(\[`'\"*])[A-Za-z]:(?=[\\/]))?(?:[^:#\]]|\](?!\())++")
+_PLAIN = lazy.pattern(r"/?[A-Za-z0-9][\w-]*+(?:/|\.(?=[A-Za-z]))[\w./-]*+(?<!\.)", re.ASCII)
 _QUOTED = lazy.pattern(r"[`\"']((?:[\w.:/\\-]{1,200}+ ){1,5}+[\w./\\-]{1,200}+)(?=[`\"'])")
 _PATH_LIKE = lazy.pattern(r"[/\\]|\.[A-Za-z{]|^[A-Z][a-z]+file$")
 _FILE_URL = lazy.pattern(r"\bfile://(?=/)")
@@ -35,11 +37,23 @@ class Spot(NamedTuple):
 
 def spots(text: str) -> Iterator[Spot]:
     """Yield each word that could be a path, without the punctuation and position around it."""
+    if "/" in text or "\\" in text or "{" in text or "file" in text or _DOTTED.search(text):
+        return _spots_near(_SIGN, text)
+    return iter(())
+
+
+def absolute_spots(text: str) -> list[Spot]:
+    """Return the absolute paths, with and without spaces, in order."""
+    if not (("/" in text or "\\" in text) and _ABSOLUTE_SIGN.search(text)):
+        return []
+    found = (*quoted(text), *_spots_near(_ABSOLUTE_SIGN, text))
+    return sorted(spot for spot in found if paths.is_absolute(spot.word))
+
+
+def _spots_near(signs: re.Pattern[str], text: str) -> Iterator[Spot]:
+    """Most prose has no path, so jump from sign to sign."""
     done = 0
-    if not ("/" in text or "\\" in text or "{" in text or "file" in text or _DOTTED.search(text)):
-        return
-    # Most prose has no path, so jump from sign to sign.
-    while sign := _SIGN.search(text, done):
+    while sign := signs.search(text, done):
         begin = max(text.rfind(" ", done, sign.start()) + 1, done)
         for word in _WORD.finditer(text, begin):
             done = word.end()
@@ -95,6 +109,9 @@ def is_surely_file(word: str) -> bool:
 
 
 def _spots_in(text: str, begin: int, end: int) -> Iterator[Spot]:
+    if _PLAIN.fullmatch(text, begin, end):  # as most paths are
+        yield Spot(begin, end, text[begin:end])
+        return
     for piece in _PIECE.finditer(text, begin, end):
         spans = [piece.span()]
         if not piece[0].isascii():  # Chinese and Japanese put no space around a path.

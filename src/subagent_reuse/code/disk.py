@@ -128,7 +128,7 @@ class Disk:
         if (lines := self.lines(path)) is not None:
             file.views = [View(moment, (hashing.WHOLE,), hashing.digest([lines]))]
             file.lines, file.chars = len(lines), sum(map(len, lines)) + len(lines)
-            file.marks = [hashing.pack(lines)]
+            file.marks = [hashing.pack(hashing.checksums(lines))]
         return file
 
     def spelling(self, path: str) -> str:

@@ -147,7 +147,7 @@ def parse(grammar: Grammar, lines: list[str], seconds: float) -> "Node | None":
         return None
     # Each item must stay one line, and C wants an end to the last.
     text = "".join(line.replace("\n", " ") + "\n" for line in lines).encode(errors="replace")
-    parser = Parser(_language(grammar))
+    parser = Parser(language(grammar.module, grammar.entry))
     deadline, is_late, is_done = time.thread_time() + seconds, False, False
 
     def read(start: int, _: object) -> bytes:
@@ -176,10 +176,10 @@ def kinds(grammar: Grammar) -> dict[str, DefinitionKind | None]:
 
 
 @cache
-def _language(grammar: Grammar) -> "Language":
+def language(module: str, entry: str = "language") -> "Language":
     from tree_sitter import Language
 
-    return Language(getattr(_binding(f"tree_sitter_{grammar.module}"), grammar.entry)())
+    return Language(getattr(_binding(f"tree_sitter_{module}"), entry)())
 
 
 def _binding(package: str) -> ModuleType:

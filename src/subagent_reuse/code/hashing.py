@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from heapq import nsmallest
 from zlib import crc32
 
 from ..model.runs import Span
@@ -63,17 +64,18 @@ def checksums(lines: Iterable[str]) -> list[int]:
     return list(map(crc32, map(str.encode, lines)))
 
 
-def telling(lines: Iterable[str], most: int) -> tuple[int, ...]:
-    """Return checksums of a few lines, chosen so that similar texts mostly choose the same."""
-    return tuple(sorted(set(checksums([line for line in lines if len(line) > 8])))[:most])
+def telling(lines: Iterable[str], sums: Iterable[int], most: int) -> tuple[int, ...]:
+    """Choose a few of the lines' checksums, so that similar texts mostly choose the same."""
+    long = {checksum for line, checksum in zip(lines, sums, strict=True) if len(line) > 8}
+    return tuple(nsmallest(most, long))
 
 
 def loose_checksum(line: str) -> int:
     return crc32(line.strip().encode())
 
 
-def pack(lines: Sequence[str]) -> bytes:
-    return struct.pack(f"<{len(lines)}I", *checksums(lines))
+def pack(sums: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(sums)}I", *sums)
 
 
 def unpack(marks: bytes) -> list[int]:

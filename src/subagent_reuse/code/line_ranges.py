@@ -10,7 +10,7 @@ Range = tuple[int, int]  # first and last line
 _MOST_RANGES = 12
 # Past this many pairs of lines to compare, everything between the first and last change counts.
 _MOST_PAIRS = 4_000_000
-_EMPTY_LINE = hashing.pack([""])
+_EMPTY_LINE = hashing.pack(hashing.checksums([""]))
 
 
 def seen(file: KnownFile) -> str:

@@ -1,5 +1,7 @@
 """The text of one file as an agent knows it, through its reads and edits."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from ..code import hashing
@@ -11,7 +13,7 @@ _SAMPLE_LINES = 6
 _MOST_HITS = 400
 
 
-class Piece(Struct):
+class Piece(Struct, dict=True):
     """Lines that were shown together. `count` is None if they reach the end of the file."""
 
     start: int
@@ -23,10 +25,12 @@ class Piece(Struct):
     def stop(self) -> float:
         return float("inf") if self.count is None else self.start + self.count
 
-    @property
-    def first_line(self) -> int:
-        """Return the number of the first line that is left after trimming."""
-        return self.start + (hashing.leading_blanks(self.lines) if self.trimmed else 0)
+    @cached_property
+    def stretch(self) -> Stretch:
+        """Return what is left after trimming. What is worked out of it outlasts other reads."""
+        start = self.start + (hashing.leading_blanks(self.lines) if self.trimmed else 0)
+        lines = hashing.trim(self.lines) if self.trimmed else self.lines
+        return Stretch(start, lines, to_end=self.count is None, trimmed=self.trimmed)
 
     @property
     def span(self) -> Span:
@@ -59,10 +63,7 @@ class FileText:
             self._hits[number or -2 * len(self._hits) - 2] = line
 
     def sheet(self) -> Sheet:
-        stretches = [
-            Stretch(piece.first_line, lines, to_end=piece.count is None, trimmed=piece.trimmed)
-            for piece, lines in zip(self._pieces, self._parts(), strict=True)
-        ]
+        stretches = [piece.stretch for piece in self._pieces]
         runs: list[tuple[int, list[str]]] = []
         for number, line in sorted(self._hits.items()):
             is_read = (s.has(number) if number > 0 else line in s.lines for s in stretches)
@@ -140,13 +141,13 @@ class FileText:
             self.snapshot()
             parts = self._parts()
             if self.known.view is self._view:  # or else another worktree's copy was seen since
-                self.known.marks = [hashing.pack(lines) for lines in parts]
+                self.known.marks = [hashing.pack(p.stretch.checksums) for p in self._pieces]
                 self.known.lines = sum(map(len, parts))
                 self.known.chars = self.chars + self.known.lines
         self._pieces, self._hits, self.origins = [], {}, []
 
     def _parts(self) -> list[list[str]]:
-        return [hashing.trim(p.lines) if p.trimmed else p.lines for p in self._pieces]
+        return [piece.stretch.lines for piece in self._pieces]
 
     def _set(self, pieces: list[Piece], moment: int) -> None:
         self._pieces, self._changed_at = pieces, moment

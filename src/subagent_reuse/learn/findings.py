@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ..base import lazy, markdown, paths, prose
+from ..base import lazy, markdown, prose
 from ..code.project import Project
 from ..model.findings import ASKED_KINDS, Finding, Kind
 from . import claims, passages
@@ -163,12 +163,10 @@ class Cutter:
 
     def _with_short_paths(self, text: str) -> str:
         """Make paths relative: they cost fewer tokens, and point into the reader's checkout."""
-        if "/" not in text and "\\" not in text:
-            return text
         parts: list[str] = []
         done = 0
-        for start, end, word in sorted([*prose.quoted(text), *prose.spots(text)]):
-            if start < done or not paths.is_absolute(word):
+        for start, end, word in prose.absolute_spots(text):
+            if start < done:
                 continue
             name, worktree = self._project.relative(word), self._project.worktree_of(word)
             if name and worktree:

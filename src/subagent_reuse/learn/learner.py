@@ -40,21 +40,22 @@ class Learner:
         self._main_findings: list[Finding] = []
 
     def feed(self, event: Event) -> None:
-        run = self.run
-        if event.at:
-            run.started, run.last_turn = run.started or event.at, max(run.last_turn, event.at)
-        if isinstance(event, events.Action):
-            self._workspace.apply(event, self._action_moment(event.at))
-        elif isinstance(event, Turn):
+        run, at = self.run, event.at
+        if at > run.last_turn:
+            run.started, run.last_turn = run.started or at, at
+        # The commonest come first, and `type` is quicker than `isinstance` where it says no.
+        if type(event) is events.Bookmark:
+            self._mark = Cursor(event.offset, b"", event.damaged, self._moment, self._cwd)
+        elif type(event) is Turn:
             self._turns.append(event)
             if self.trace is not None:
                 self.trace.readings.append([])
-        elif isinstance(event, events.Said):
-            self._say(event.text, "learning", event.at, to=event.to)
-        elif isinstance(event, events.Rested):
+        elif type(event) is events.Rested:
             run.answered = event.answered
-        elif isinstance(event, events.Bookmark):
-            self._mark = Cursor(event.offset, b"", event.damaged, self._moment, self._cwd)
+        elif type(event) is events.Said:
+            self._say(event.text, "learning", at, to=event.to)
+        elif isinstance(event, events.Action):
+            self._workspace.apply(event, self._action_moment(at))
         else:
             self._note(event)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from msgspec import structs
@@ -59,6 +59,10 @@ class Stretch:
     @cached_property
     def text(self) -> str:
         return self.page.text
+
+    @cached_property
+    def checksums(self) -> list[int]:
+        return hashing.checksums(self.lines)
 
     def has(self, number: int) -> bool:
         return 0 < self.start <= number < self.start + len(self.lines)
@@ -142,8 +146,8 @@ class Sheet:
     @cached_property
     def imports(self) -> list[list[str]]:
         """Return the words of each line that imports something."""
-        heads = (line for s in self.stretches if s.start == 1 for line in s.lines[:80])
-        return [_WORD.findall(line) for line in heads if is_import(line)]
+        heads = (s.lines[:80] for s in self.stretches if s.start == 1)
+        return [_WORD.findall(line) for head in heads for line in _import_lines(head)]
 
     @cached_property
     def imported(self) -> dict[str, Import]:
@@ -230,7 +234,7 @@ class Sheet:
         """Return the words that could name another file's constant, without reading every word."""
         if extent not in self._constants:
             head = extent.stretch.lines[:80] if extent.first == 0 else []
-            imported = _WORD.findall("\n".join(filter(is_import, head)))
+            imported = _WORD.findall("\n".join(_import_lines(head)))
             self._constants[extent] = list(dict.fromkeys(imported + _UPPER.findall(extent.text)))
         return self._constants[extent]
 
@@ -318,8 +322,9 @@ class Sheet:
 
     @cached_property
     def _sketch(self) -> tuple[int, ...]:
-        read = (line for s in self.stretches if not s.is_hit for line in s.lines)
-        return hashing.telling(read, _SKETCH_LINES)
+        read = [stretch for stretch in self.stretches if not stretch.is_hit]
+        lines, sums = chain(*(s.lines for s in read)), chain(*(s.checksums for s in read))
+        return hashing.telling(lines, sums, _SKETCH_LINES)
 
     @cached_property
     def _definitions(self) -> dict[Stretch, list[Extent]]:
@@ -339,6 +344,10 @@ def sheet_of(target: Extent | Sheet) -> Sheet:
 
 def is_import(line: str) -> bool:
     return bool(_IMPORT.match(line) or ("require(" in line and _REQUIRE.search(line, 0, 300)))
+
+
+def _import_lines(lines: list[str]) -> Iterator[str]:
+    return filter(is_import if "require(" in "".join(lines) else _IMPORT.match, lines)
 
 
 def _without_remarks(lines: list[str]) -> Iterator[str]:

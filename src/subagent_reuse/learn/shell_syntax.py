@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
-import tree_sitter_bash
 from msgspec import Struct
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
 
 from ..base import lazy
+from ..code import grammars
 
 _EXPANDS = lazy.pattern(r"(?<!\\)[*?\[{$`]|^~")
 _MOST_STATEMENTS = 200
@@ -32,14 +31,9 @@ class Pipeline(Struct):
     certain: bool = True
 
 
-@cache
-def _language() -> Language:
-    return Language(tree_sitter_bash.language())
-
-
 def pipelines(source: str) -> list[Pipeline]:
     """Return the pipelines in order. A loop, subshell or the like is one unknown command."""
-    root = Parser(_language()).parse(source.encode()).root_node
+    root = Parser(grammars.language("bash")).parse(source.encode()).root_node
     if root.has_error or any(child.type == "&" for child in root.children):
         return []
     try:

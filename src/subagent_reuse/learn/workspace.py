@@ -30,6 +30,7 @@ class Workspace:
         self._trace = trace
         self._seen = Seen()
         self._files: dict[Key, FileText] = {}
+        self._spelled: dict[tuple[str, str], FileText | None] = {}  # by a path and a folder
         self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0
         self._unplaced_origins: list[tuple[int, ...]] = []
@@ -73,13 +74,11 @@ class Workspace:
         self._held_total = 0
 
     def _file(self, spelled: str, cwd: str, chars: int) -> FileText | None:
-        path = spelled and self._project.relative(spelled, cwd)
-        if not path or printable(path) != path:
+        if (spelled, cwd) not in self._spelled:
+            self._spelled[spelled, cwd] = self._resolve(spelled, cwd)
+        file = self._spelled[spelled, cwd]
+        if file is None:
             return None
-        key = (self._project.worktree_of(spelled, cwd), path)
-        if key not in self._files:
-            self._files[key] = FileText(path, key[0])
-        file = self._files[key]
         before = self._held.pop(file, 0)
         self._held[file] = max(before, chars)
         self._held_total += self._held[file] - before
@@ -91,6 +90,15 @@ class Workspace:
         self._touched.pop(file, None)
         self._touched[file] = None
         return file
+
+    def _resolve(self, spelled: str, cwd: str) -> FileText | None:
+        path = spelled and self._project.relative(spelled, cwd)
+        if not path or printable(path) != path:
+            return None
+        key = (self._project.worktree_of(spelled, cwd), path)
+        if key not in self._files:
+            self._files[key] = FileText(path, key[0])
+        return self._files[key]
 
     def _open(self, spelled: str, action: Action, moment: int, chars: int = 0) -> FileText | None:
         file = self._file(spelled, action.cwd, chars)

@@ -35,7 +35,7 @@ class _Common(TypedDict):
 
 def of(call: Call) -> Iterator[Action]:
     given = call.input
-    common = _Common(at=call.at, cwd=call.cwd, origin=call.origin)
+    common: _Common = {"at": call.at, "cwd": call.cwd, "origin": call.origin}
     path = string(given.get("file_path") or given.get("notebook_path"))
     if call.tool == "Bash":
         if not (

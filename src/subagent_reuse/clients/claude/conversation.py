@@ -1,6 +1,7 @@
 """Turn the lines of one conversation into events."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from operator import attrgetter
 
 from ...base import lazy, paths, prior_work
 from ...learn.workspace import may_touch_files
@@ -19,10 +20,18 @@ _CHILD_ID = lazy.pattern(r"agentId: ([\w-]+)")
 
 
 class Conversation:
-    """`parent` is the id of the agent that started this one, if one did."""
+    """`emit` takes the events. `parent` is the id of the agent that started this one, if any."""
 
-    def __init__(self, *, is_main: bool = False, parent: str = "", metered: bool = True) -> None:
+    def __init__(
+        self,
+        emit: Callable[[Event], None],
+        *,
+        is_main: bool = False,
+        parent: str = "",
+        metered: bool = True,
+    ) -> None:
         self.is_warm_up = False
+        self._emit = emit
         self._is_metered = metered
         self._is_main = is_main
         self._parent = parent
@@ -40,55 +49,67 @@ class Conversation:
         self._version: Version = ()
         self._at = self._said_at = 0.0
 
-    def events(self, line: Line, offset: int, damaged: int = 0) -> Iterator[Event]:
-        if line.type == "attachment":
-            yield from self._attachment(line, offset)
-        elif line.type == "fork-context-ref":
-            self._inherited = True  # A fork's first reply is its parent's.
-        elif line.type == "system" and line.subtype == "compact_boundary":
-            yield from self._compact(offset, damaged)
-        elif line.type in ("user", "assistant") and self._is_new(string(line.uuid)):
+    def feed(self, line: Line, offset: int, damaged: int = 0) -> None:
+        kind = line.type
+        if kind in ("user", "assistant"):
+            if not self._is_new(line.uuid):
+                return
             self._at = line.time or self._at
             if (line.cwd, line.session_id) != self._setting:
-                yield from self._note_setting(line)
-            if line.type == "user":
-                yield from self._user(line, offset, damaged)
+                self._note_setting(line)
+            if kind == "user":
+                self._user(line, offset, damaged)
             elif not self._inherited:
-                yield from self._assistant(line, offset, damaged)
+                self._assistant(line, offset, damaged)
+        elif kind == "attachment":
+            self._attachment(line, offset)
+        elif kind == "fork-context-ref":
+            self._inherited = True  # A fork's first reply is its parent's.
+        elif kind == "system" and line.subtype == "compact_boundary":
+            self._compact(offset, damaged)
 
-    def end(self) -> Iterator[Event]:
-        """Yield what was waiting for the next reply."""
-        yield from self.words()
-        # Results arrive in any order, and a notice that a read was cut short comes after it.
-        for call in sorted(self._results.values(), key=lambda call: call.order):
-            yield from actions.of(call)
-        self._results.clear()
-        yield events.Setting(self._at)
+    def end(self) -> None:
+        self._flush()
+        self._emit(events.Setting(self._at))
 
-    def words(self) -> Iterator[Event]:
+    def _flush(self) -> None:
+        """Emit what was waiting for the next reply."""
+        self.words()
+        if self._results:
+            # They arrive in any order, and a notice that a read was cut short comes after it.
+            for call in sorted(self._results.values(), key=attrgetter("order")):
+                for action in actions.of(call):
+                    self._emit(action)
+            self._results.clear()
+
+    def words(self) -> None:
         if self._texts:
-            yield events.Said(self._said_at, "\n\n".join(self._texts))
+            self._emit(events.Said(self._said_at, "\n\n".join(self._texts)))
             self._texts = []
 
-    def _is_new(self, identifier: str) -> bool:
+    def _is_new(self, identifier: object) -> bool:
         """Tell whether this is no copy of a line or call, as resuming a session leaves them."""
-        known = len(self._seen)
-        self._seen.add(hash(identifier))
-        return not identifier or len(self._seen) > known
+        if not (identifier and type(identifier) is str):
+            return True
+        key = hash(identifier)
+        if key in self._seen:
+            return False
+        self._seen.add(key)
+        return True
 
-    def _note_setting(self, line: Line) -> Iterator[Event]:
-        yield from self.words()
+    def _note_setting(self, line: Line) -> None:
+        self.words()
         self._setting = (line.cwd, line.session_id)
         self._cwd = line.cwd if paths.is_absolute(string(line.cwd)) else self._cwd
         self._version = self._version or line.client_version
-        yield events.Setting(self._at, self._cwd, string(line.session_id), self._version)
+        self._emit(events.Setting(self._at, self._cwd, string(line.session_id), self._version))
 
-    def _user(self, line: Line, offset: int, damaged: int) -> Iterator[Event]:
-        yield from self.words()
+    def _user(self, line: Line, offset: int, damaged: int) -> None:
+        self.words()
         self._spoke_last = False
         if line.is_compact_summary:
             summary = "" if self._is_main else text_of(opened(line.message).get("content"))
-            yield from self._compact(offset, damaged, summary)
+            self._compact(offset, damaged, summary)
         if line.is_compact_summary or (self._is_main and not self._calls):
             return
         content = opened(line.message).get("content")
@@ -100,10 +121,10 @@ class Conversation:
             if not (line.is_meta and text.startswith("<system-reminder>")):
                 task = text.rpartition(_FORK_DIRECTIVE)[2].strip().removeprefix("Your directive: ")
                 self._prompted, self._inherited, self.is_warm_up = True, False, task == "Warmup"
-                yield events.Prompted(self._at, task)
+                self._emit(events.Prompted(self._at, task))
         elif text and not results and not _SHUTDOWN.match(text):  # which asks for no new report
             self._reported_by = ""
-            yield events.Prompted(self._at)
+            self._emit(events.Prompted(self._at))
 
     def _result(self, block: Json, offset: int) -> None:
         call_id = string(block.get("tool_use_id"))
@@ -117,36 +138,41 @@ class Conversation:
         else:
             self._results[call_id] = call
 
-    def _assistant(self, line: Line, offset: int, damaged: int) -> Iterator[Event]:
+    def _assistant(self, line: Line, offset: int, damaged: int) -> None:
         message = opened(line.message)
         if line.is_api_error_message or message.get("model") == "<synthetic>":
             return
         reply_id = string(message.get("id")) or f"line {offset} {len(self._turns)}"
         if reply_id != self._reply_id:
-            yield from self.end()
-            yield events.Bookmark(self._at, offset, damaged)
+            self._flush()
+            self._emit(events.Bookmark(self._at, offset, damaged))
             self._reply_id, self._spoke_last = reply_id, False
         if reply_id not in self._turns:
             self._turns[reply_id] = Turn(self._at, string(message.get("model")))
-            yield self._turns[reply_id]
+            self._emit(self._turns[reply_id])
         turn = self._turns[reply_id]
         if self._is_metered:
             _meter(turn, mapping(message.get("usage")))
         for block in blocks(message.get("content")):
-            text = string(block.get("text")) if block.get("type") == "text" else ""
-            if text.strip() and self._is_new(reply_id + text):
-                self._texts.append(text)
-                self._said_at = self._said_at if len(self._texts) > 1 else self._at
-                self._spoke_last = True
-                turn.output_chars += len(text)
-            elif block.get("type") == "tool_use" and self._is_new(string(block.get("id"))):
-                yield from self.words()
-                yield from self._call(block, turn, offset)
-        is_over = self._spoke_last and not (turn.calls or message.get("stop_reason") == "tool_use")
+            kind = block.get("type")
+            if kind == "text":
+                self._text(string(block.get("text")), turn)
+            elif kind == "tool_use" and self._is_new(block.get("id")):
+                self.words()
+                self._call(block, turn, offset)
         if not self._is_main:
-            yield events.Rested(self._at, is_over or bool(self._reported_by))
+            goes_on = turn.calls or message.get("stop_reason") == "tool_use"
+            is_over = self._spoke_last and not goes_on
+            self._emit(events.Rested(self._at, is_over or bool(self._reported_by)))
 
-    def _call(self, block: Json, turn: Turn, offset: int) -> Iterator[Event]:
+    def _text(self, text: str, turn: Turn) -> None:
+        if text.strip() and self._is_new(self._reply_id + text):
+            self._texts.append(text)
+            self._said_at = self._said_at if len(self._texts) > 1 else self._at
+            self._spoke_last = True
+            turn.output_chars += len(text)
+
+    def _call(self, block: Json, turn: Turn, offset: int) -> None:
         tool, given = string(block.get("name")), mapping(block.get("input"))
         turn.calls += 1
         if self._is_metered:
@@ -163,16 +189,16 @@ class Conversation:
         elif tool == "StructuredOutput" and not self._is_main:
             if text := structured.as_text(given):
                 self._reported_by = tool
-                yield events.Said(self._at, text, "parent")
+                self._emit(events.Said(self._at, text, "parent"))
         elif tool in ("SubagentHandback", "SendMessage") and not self._is_main:
             text = string(given.get("message") or given.get("content"))
             to = string(given.get("to") or given.get("recipient"))
             if text.strip() and to not in self._children:  # A message to a child is its task.
                 is_report = to == self._parent or bool(_PARENT.search(to))
                 self._reported_by = tool if is_report else self._reported_by
-                yield events.Said(self._at, text, "parent" if is_report else "peer")
+                self._emit(events.Said(self._at, text, "parent" if is_report else "peer"))
 
-    def _attachment(self, line: Line, offset: int) -> Iterator[Event]:
+    def _attachment(self, line: Line, offset: int) -> None:
         if self._results and b"read_truncation_notice" in bytes(line.attachment)[:200]:
             notice = opened(line.attachment)
             reads = [call for call in self._results.values() if call.tool == "Read"]
@@ -187,12 +213,12 @@ class Conversation:
         ):
             content = opened(line.attachment).get("content")
             for text in content if isinstance(content, list) else [content]:
-                yield events.Briefed(0, string(text))
+                self._emit(events.Briefed(0, string(text)))
 
-    def _compact(self, offset: int, damaged: int, summary: str = "") -> Iterator[Event]:
-        yield from self.end()
-        yield events.Bookmark(self._at, offset, damaged)
-        yield events.Compacted(self._at, summary)
+    def _compact(self, offset: int, damaged: int, summary: str = "") -> None:
+        self._flush()
+        self._emit(events.Bookmark(self._at, offset, damaged))
+        self._emit(events.Compacted(self._at, summary))
 
 
 def _meter(turn: Turn, usage: Json) -> None:

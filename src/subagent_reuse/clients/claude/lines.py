@@ -47,9 +47,10 @@ class Line(msgspec.Struct, rename="camel", gc=False):
         """Return the line's time in seconds since the epoch, or 0."""
         try:
             time = datetime.fromisoformat(self.timestamp)
-            return max((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp(), 0.0)
+            seconds = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
         except (TypeError, ValueError, OverflowError):
             return 0.0
+        return seconds if seconds > 0 else 0.0
 
     @property
     def client_version(self) -> Version:

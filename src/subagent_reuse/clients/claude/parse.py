@@ -1,7 +1,6 @@
 """Read an agent's transcript, or a session's, and hand its events to a learner."""
 
 import os
-from collections.abc import Iterable
 from hashlib import sha256
 
 from msgspec import structs
@@ -30,18 +29,11 @@ class _Thread:
         self.learner = learner
         is_main = learner.run.role == "main"
         metered = learner.trace is not None or not is_main
-        self.conversation = Conversation(is_main=is_main, parent=parent, metered=metered)
-
-    def learn(self, events: Iterable[Event]) -> None:
-        for event in events:
-            self.learner.feed(event)
-
-    def feed(self, line: Line, reader: Reader) -> None:
-        self.learn(self.conversation.events(line, reader.offset, reader.damaged))
+        self.conversation = Conversation(learner.feed, is_main=is_main, parent=parent, metered=metered)
 
     def finish(self, parts: list[Transcript], parsed: Parsed) -> Run | None:
         """Add the agent to `parsed`, if it is a delegated task."""
-        self.learn(self.conversation.end())
+        self.conversation.end()
         knowledge = self.learner.finish(parts[-1].mtime)
         run = knowledge.run
         if self.conversation.is_warm_up or not (run.prompt_key or knowledge.files):
@@ -77,7 +69,7 @@ def session(transcript: Transcript, project: Project, request: Request) -> Parse
                 return session(transcript, project, structs.replace(request, after=Cursor()))
             chains.feed(line, reader)
         elif own:
-            own.feed(line, reader)
+            own.conversation.feed(line, reader.offset, reader.damaged)
     parsed = Parsed(spawns=list(spawns.changed.values()), from_start=not after.offset)
     parsed.damaged[transcript.path] = reader.damaged
     for thread in chains.threads:
@@ -105,7 +97,7 @@ def _read_agent(parts: list[Transcript], project: Project, parsed: Parsed, trace
         for line, data in reader:
             if line.type == "user" and not learner.run.started:
                 learner.run.is_continued = bool(line.parent_uuid)
-            thread.feed(line, reader)
+            thread.conversation.feed(line, reader.offset, reader.damaged)
             spawns.feed(line, data)
         parsed.damaged[part.path] = reader.damaged
     parsed.spawns += spawns.changed.values()
@@ -147,21 +139,27 @@ def _by_agent(parts: list[Transcript]) -> list[list[Transcript]]:
 def _main(transcript: Transcript, project: Project, after: Cursor, traced: bool) -> _Thread:
     run = Run(main_id(transcript.session), "main", storage.CLIENT)
     thread = _Thread(Learner(run, project, traced=traced, after=after))
-    replay, wanted = Conversation(is_main=True), set(after.origins)
-    events: list[Event] = []
+    wanted = set(after.origins)
+
+    def learn_again(event: Event) -> None:
+        if isinstance(event, Action) and event.origin in wanted:
+            thread.learner.feed(event)
+
+    replay = Conversation(learn_again, is_main=True)
     for offset in sorted({offset for origin in wanted for offset in origin}):
         reader = Reader(transcript.path, offset, buffer=16_384)
         for line, _ in reader:
-            events += replay.events(line, offset)
+            replay.feed(line, offset)
             break
-    events += replay.end()
-    thread.learn(e for e in events if isinstance(e, Action) and e.origin in wanted)
+    replay.end()
     return thread
 
 
 def _finish_main(thread: _Thread, transcript: Transcript, parsed: Parsed) -> Knowledge:
-    # The last reply's results are left for next time, which starts with that reply.
-    thread.learn(thread.conversation.end() if thread.learner.trace else thread.conversation.words())
+    if thread.learner.trace:
+        thread.conversation.end()
+    else:  # The last reply's results are left for next time, which starts with that reply.
+        thread.conversation.words()
     knowledge = thread.learner.finish(transcript.mtime)
     knowledge.run.session, knowledge.run.transcripts = transcript.session, (transcript.path,)
     if thread.learner.trace:
@@ -186,7 +184,7 @@ class _Chains:
         thread = thread or (self._orphanage() if parent else None) or self._start(line)
         if uuid:
             self._by_line[uuid] = thread
-        thread.feed(line, reader)
+        thread.conversation.feed(line, reader.offset, reader.damaged)
 
     def _orphanage(self) -> _Thread | None:
         """Return the chain for a line whose parent is lost, if only one can be meant."""
@@ -197,7 +195,7 @@ class _Chains:
         while len(self._holding) > _MOST_RUNNING:
             oldest = next((t for t in self._holding if t.learner.run.answered), self._holding[0])
             self._holding.remove(oldest)
-            oldest.learn(oldest.conversation.end())
+            oldest.conversation.end()
             oldest.learner.release()
         # These agents have no id. The first line's own stays the same when a session is copied.
         seed = string(line.uuid).encode() or bytes(line.message)

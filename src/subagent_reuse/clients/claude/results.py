@@ -1,6 +1,8 @@
 """Recover file text from the forms that tool results take."""
 
 import re
+from functools import cache
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -10,7 +12,6 @@ from ...code import hashing
 _NUMBERED = lazy.pattern(
     r"(?:\s*<system-reminder>.*?</system-reminder>)*+\n* *+(\d{1,9})([→\t]|$)", re.S
 )
-_LINE_START = {sep: lazy.pattern(rf"\n *+[0-9]++{sep}") for sep in ("→", "\t")}
 _EMPTY_FILE = lazy.pattern(
     r"<system-reminder>\s*Warning: the file exists but (?:the contents are empty"
     r"|is shorter than the provided offset \([01]\)\. The file has [01] lines)"
@@ -24,6 +25,8 @@ _NO_OUTPUT = "(Bash completed with no output)"
 
 # Some clients stop here without saying so.
 _DEFAULT_LIMIT = 2000
+_PADDING = 6  # of a line number, in older clients
+_MOST_PREFIXES = 8000
 
 
 class Shown(Struct):
@@ -40,33 +43,42 @@ def parse_read(text: str, limit: int) -> Shown | None:
     if first is None or not first[2]:
         return None
     number, separator = int(first[1]), first[2]
-    # A numbered line is never empty, so an empty one ends the listing.
-    body, _, notes = text[first.start(1) :].partition("\n\n")
-    rows = body.count("\n") + 1
-    if separator == "→" and body.count("→") == rows:  # Narrow text is split much faster.
-        lines = _split(body.replace("→", "\t"), "\t")
-    else:
-        lines = _split(body, separator)
-    last = body[body.rfind("\n") + 1 :].lstrip(" ")
-    if len(lines) != rows or not last.startswith(f"{number + len(lines) - 1}{separator}"):
-        lines, rest = _consecutive(body, number, separator)
+    rows = text.split("\n")[text.count("\n", 0, first.start(1)) :]
+    rows[0] = rows[0][rows[0].index(first[1] + separator) :]
+    end = rows.index("") if "" in rows else len(rows)  # A numbered line is never empty.
+    rows, notes = rows[:end], "\n".join(rows[end:])
+    lines = _all_numbered(rows, number, separator)
+    if lines is None:
+        lines, rest = _consecutive(rows, number, separator)
         notes += rest
     start = max(number, 1)  # offset 0 numbers the first line 0
-    if "\r" in body or "\ufeff" in body:
+    if "\r" in text or "\ufeff" in text:
         lines = hashing.normalised(lines, start)
     full = len(lines) >= limit if limit else len(lines) == _DEFAULT_LIMIT
     cut = _CUT_NOTE.search(text, 0, first.start(1)) or _CUT_NOTE.search(notes)
     return Shown(start, lines, to_end=not (full or cut))
 
 
-def _split(body: str, separator: str) -> list[str]:
-    lines = _LINE_START[separator].split(body)
-    lines[0] = lines[0].partition(separator)[2]
-    return lines
+def _all_numbered(rows: list[str], first: int, separator: str) -> list[str] | None:
+    """Quickly take the numbers off, if every row has the next one. The first is never padded."""
+    end = first + len(rows)
+    if end > _MOST_PREFIXES:
+        return None
+    known, sizes = _prefixes(separator, rows[-1].startswith(" "), 1 << end.bit_length())
+    prefixes = [known[first].lstrip(" "), *known[first + 1 : end]]
+    lines = list(map(str.removeprefix, rows, prefixes))
+    removed = sum(map(len, rows)) - sum(map(len, lines))
+    return lines if removed == len(prefixes[0]) + sizes[end] - sizes[first + 1] else None
 
 
-def _consecutive(body: str, first: int, separator: str) -> tuple[list[str], str]:
-    rows = body.split("\n")
+@cache
+def _prefixes(separator: str, padded: bool, count: int) -> tuple[list[str], list[int]]:
+    """Return how each line starts, and the size of all those before it."""
+    prefixes = [f"{number:{_PADDING * padded}}{separator}" for number in range(count)]
+    return prefixes, [0, *accumulate(map(len, prefixes))]
+
+
+def _consecutive(rows: list[str], first: int, separator: str) -> tuple[list[str], str]:
     lines = []
     for expected, row in enumerate(rows, first):
         number, _, line = row.partition(separator)

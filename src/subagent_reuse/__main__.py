@@ -1,5 +1,6 @@
 """The entry point. The hook and the server skip the command line's imports, to start fast."""
 
+import gc
 import os
 import sys
 
@@ -19,7 +20,10 @@ def main() -> None:
         _serve()
     from .cli.main import run as run_command
 
-    run_command(arguments)
+    try:
+        run_command(arguments)
+    finally:
+        gc.freeze()  # Spares the collections at exit, which after a scan take a while.
 
 
 def _serve() -> None:

@@ -111,6 +111,7 @@ def _help() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
     with closing(Database(job.config.data_dir, repairs=False)) as database:
         database.attempt(scan)
+    os._exit(0)  # The parent is waiting, and freeing each object takes a while.
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def concepts(text: str) -> list[tuple[str, ...]]:
             found += ((term,) for term in own if len(term) == min(len(word), 2))
         elif own:
             found.append(own)
-    return list(dict.fromkeys(found))
+    return found
 
 
 def _words(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 
 from ..base import lazy, markdown, prose
@@ -34,7 +35,8 @@ class Query:
     """`concepts` leaves out filler, unless that is all there is."""
 
     def __init__(self, text: str) -> None:
-        found = concepts(_without_folders(text[:_MOST_CHARS]))
+        self._said = Counter(concepts(_without_folders(text[:_MOST_CHARS])))
+        found = list(self._said)
         telling = [concept for concept in found if len(concept) > 1 or _is_telling(concept[0])]
         self.concepts = (telling or found)[:_MOST_CONCEPTS]
         self._by_term: dict[str, list[Concept]] = {}
@@ -42,6 +44,11 @@ class Query:
             for term in concept:
                 self._by_term.setdefault(term, []).append(concept)
         self.terms = list(self._by_term)
+
+    @property
+    def mentions(self) -> dict[str, int]:
+        """Return how often each term occurs."""
+        return {term: sum(map(self._said.__getitem__, own)) for term, own in self._by_term.items()}
 
     def shares(self, present: Collection[str]) -> dict[Concept, float]:
         """Return how far each concept is among some terms, if it is at all."""

@@ -8,19 +8,20 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..base import paths
-from ..base.words import terms
+from ..code.targets import Targets
 from ..store.search import Hit, SectionAbout, Terms
+from . import listing
 from .library import Library
 from .query import Concept, Query
 
 # A conclusion is worth more than a passing remark, or than the question.
 _KIND_WEIGHTS = {"learning": 0.8, "compaction": 0.8, "task": 0.6, "registration": 0.8}
-_NAMED, _BY_PATH, _BY_FINDINGS, _BY_LIKE_TASKS = 1.0, 0.6, 0.3, 0.5  # of a file's score
+# Of a file's score. They are rounded from a logistic regression on what real agents went on to read.
+_NAMED, _IN_FOLDER, _BY_PATH, _BY_FINDINGS, _BY_LIKE_TASKS = 1.0, 1.5, 0.7, 0.6, 1.0
 _LIKE_TASKS = 6
 _CANDIDATES = 24
-_MOST_PATHS_A_TERM = 60
-_PATH_SEARCH_CHARS = 30_000_000  # of the list of files, over all terms
+_BEST_ANSWERS = 5
+_MOST_FOLDERS = 8
 
 
 class Ranked(Struct):
@@ -95,12 +96,17 @@ class Ranking:
                 covers[found.about.run_id] = max(covers[found.about.run_id], 0.8 * found.cover)
         return covers
 
-    def files(self, named: Iterable[str], sections: Iterable[Ranked]) -> dict[str, float]:
-        """Return the files that a task is likely to read, likeliest first, from 0 to about 2."""
+    def files(self, named: Targets, answers: Iterable[list[Ranked]]) -> dict[str, float]:
+        """Return the files that a task is likely to read, likeliest first, from 0 to about 3.
+
+        `answers` holds the sections that were found for each of its questions.
+        """
+        known = self._library.files.listing()
         signals = (
-            (_NAMED, dict.fromkeys(named, 1.0)),
-            (_BY_PATH, self._by_path_words()),
-            (_BY_FINDINGS, self._by_findings(sections)),
+            (_NAMED, dict.fromkeys(named.files, 1.0)),
+            (_IN_FOLDER, listing.in_folders(known, named.folders[:_MOST_FOLDERS])),
+            (_BY_PATH, listing.by_words(known, self.query.mentions)),
+            (_BY_FINDINGS, _by_findings(answers)),
             (_BY_LIKE_TASKS, self._by_like_tasks()),
         )
         scores: dict[str, float] = defaultdict(float)
@@ -153,13 +159,6 @@ class Ranking:
     def _is_known(self, concept: Concept) -> bool:
         return bool(self._store.findings.terms.count(concept[-1]))
 
-    def _by_findings(self, sections: Iterable[Ranked]) -> dict[str, float]:
-        scores: dict[str, float] = defaultdict(float)
-        for found in sections:
-            for path in found.about.paths:
-                scores[path] += found.score**2 / len(found.about.paths) ** 0.5
-        return _scaled({path: score**0.7 for path, score in scores.items()})
-
     def _by_like_tasks(self) -> dict[str, float]:
         scores: dict[str, float] = defaultdict(float)
         agents = self.agents()[:_LIKE_TASKS]
@@ -169,37 +168,11 @@ class Ranking:
         total = sum(agent.cover**2 for agent in agents) + 0.1  # Faint likenesses stay faint.
         return {path: score / total for path, score in scores.items()}
 
-    def _by_path_words(self) -> dict[str, float]:
-        listing = self._library.files.listing()
-        lowered = listing.lower() if len(listing.lower()) == len(listing) else listing
-        files = lowered.count("\0")
-        found: dict[str, dict[str, float]] = defaultdict(dict)
-        wanted = [term for term in self.query.terms if len(term) > 2]
-        for term in wanted[: _PATH_SEARCH_CHARS // len(lowered)]:
-            holders = _paths_with(term.removesuffix("i"), listing, lowered)
-            for path in holders:
-                found[path][term] = math.log(files / len(holders))
-        scores = {}
-        for path, weights in found.items():
-            stem = paths.name(path).rpartition(".")[0]
-            name, folder = terms(stem), terms(paths.name(paths.parent(path)))
-            own = sum(weights.get(term, 0) for term in name) / max(len(name), 1) ** 0.5
-            scores[path] = own + 0.6 * sum(weights.get(t, 0) for t in folder if t not in name)
-        return _scaled(scores, at_least=math.log(files + 1))
 
-
-def _paths_with(word: str, listing: str, lowered: str) -> list[str]:
-    """Return the paths that have a word, or none if many do."""
-    found = []
-    end = 0
-    while (at := lowered.find(word, end)) >= 0:
-        end = lowered.index("\0", at)
-        found.append(listing[lowered.rfind("\0", 0, at) + 1 : end])
-        if len(found) > _MOST_PATHS_A_TERM:
-            return []
-    return found
-
-
-def _scaled(scores: dict[str, float], at_least: float = 0) -> dict[str, float]:
-    top = max([at_least, *scores.values()])
-    return {path: score / top for path, score in scores.items() if score}
+def _by_findings(answers: Iterable[list[Ranked]]) -> dict[str, float]:
+    """Score a file by the best that a section about it does for any one question."""
+    scores: dict[str, float] = defaultdict(float)
+    for found in (found for ranked in answers for found in ranked[:_BEST_ANSWERS]):
+        for path in found.about.paths if found.matched > 1 else ():
+            scores[path] = max(scores[path], found.cover / len(found.about.paths) ** 0.3)
+    return scores

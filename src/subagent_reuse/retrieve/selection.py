@@ -12,10 +12,9 @@ from .library import Judged, Library
 from .query import questions
 from .ranking import Ranked, Ranking
 
-_MOST_FILES = 8
-_LEAST_FILE_SCORE = 0.45
-_MORE_PER_NAMED = 0.08  # A task that names files mostly stays with them.
-_MOST_NAMED = 4
+_MOST_FILES = 10
+_LEAST_SCORE, _ENOUGH_SCORE = 0.5, 1.05  # of a file
+_NEAR_BEST = 0.6  # Between those two, it needs this share of the best file's.
 _LEAST_WORTH = 0.45
 _LEAST_ELSEWHERE = 0.6  # of a question's weight, for a section on none of the likely files
 _LEAST_MATCHED = 3  # of a question's words
@@ -57,13 +56,7 @@ def select(
     ranked = [
         (ranking, ranking.sections(_CANDIDATES)) for ranking in asked if ranking.query.concepts
     ]
-    overall = whole.sections()
-    scores = whole.files(wanted.files, overall)
-    least = _LEAST_FILE_SCORE + _MORE_PER_NAMED * min(len(wanted.files), _MOST_NAMED)
-    files = {
-        path: score for path, score in scores.items() if score >= least or path in wanted.files
-    }
-    files = dict(list(files.items())[: max(_MOST_FILES, len(wanted.files))])
+    files = _likely(whole.files(wanted, (sections for _, sections in ranked)), wanted.files)
     chooser = _Chooser(library, files, asker, told)
     is_short = len(whole.query.concepts) <= _SHORT_TASK + 2 * len(wanted.files)
     for ranking, candidates in ranked:
@@ -134,6 +127,12 @@ class _Chooser:
                 kept = [part for part in parts if part.verdict != "current" or part in new]
                 self.chosen.append((worth, Judged(found.key, section.run, [*kept])))
                 return
+
+
+def _likely(scores: dict[str, float], named: Collection[str]) -> dict[str, float]:
+    least = min(max(_NEAR_BEST * max(scores.values(), default=0), _LEAST_SCORE), _ENOUGH_SCORE)
+    found = [(path, score) for path, score in scores.items() if score >= least or path in named]
+    return dict(found[: max(_MOST_FILES, len(named))])
 
 
 def _chars(parts: list[Standing]) -> int:

@@ -25,6 +25,7 @@ _PLACE = (
     rf"(?:{_CALLER}|uses?|users?|places?|files?|occurrences?|"
     r"definitions?|implementations?|migrations?|modules?|tests?|matches|hits)"
 )
+_FEATURE = r"(?:mechanism|feature|flow|endpoint|page|ui|system|precedent|concept)\b"
 _NOT = r"(?:never|not|cannot|\w++'t|no longer)"
 _UNUSED = (
     r"un(?:used|referenced|called|tested)\b|dead (?:code|functions?|exports?)"
@@ -33,6 +34,7 @@ _UNUSED = (
 _NOWHERE_ELSE = lazy.pattern(
     r"\b(?:no(?:thing|where|body| one| code)\b|no (?:other|further|later|more|existing|such)\b"
     rf"|no (?:\S++ ){{0,3}}{_PLACE}\b|no (?:\w++ )?calls? to\b"
+    rf"|no (?:\S++ ){{0,4}}{_FEATURE}|(?:gaps?|missing): no\b"
     rf"|(?:no|none of|neither) (?:\w++ ){{1,5}}{_USES} `"
     rf"|(?:only|sole|single|just one|exactly \w++) (?:\S++ ){{0,2}}{_PLACE}\b"
     rf"|{_UNUSED}|only (?:\w++ )?{_USED}\b|only ever (?:run|set|read|written)\b"

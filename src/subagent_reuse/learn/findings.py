@@ -20,7 +20,6 @@ _GOES_ON = lazy.pattern(
 _NUMBERED = lazy.pattern(r"(?:\*\*)?\d{1,3}[.)] ")
 _LINE_COLUMN = lazy.pattern(r"(?i)\| ?(?:lines?|baris)\b")
 _MOST_INHERITED = 12
-_MOST_FILES_AROUND = 2  # A section on more does not say which of them a passage is about.
 _LONG_CHARS = 700
 _SENTENCE_WORDS = 6  # A lead-in that has so many makes claims of its own.
 _RANKING = lazy.pattern(r"\b(?:closest|nearest|largest|biggest|longest) (?:existing|pattern|file)")
@@ -79,7 +78,8 @@ class Cutter:
                     if g.points_to_code and g is not draft.own
                 ]
                 is_covered = len(section) <= 2 * len(around) <= 2 * _MOST_INHERITED
-                is_scattered = len({s for g in around for s in g.all_sheets}) > _MOST_FILES_AROUND
+                # A section on several files does not say which of them a passage is about.
+                is_scattered = len({s for g in around for s in g.all_sheets}) > 1
                 loose |= is_scattered or not (is_covered and passage.topic)
                 around = around[:_MOST_INHERITED]
             findings.append(self._finding(draft, around, said, kind, moment, loose=loose))

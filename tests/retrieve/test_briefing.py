@@ -111,3 +111,53 @@ def test_an_outline_points_past_a_function_that_a_later_migration_replaces(world
     world.write("db/002_fix.sql", f"-- Again\n{function}")
     world.commit()
     assert "checkout: outdated, now at db/002_fix.sql:2" in world.briefing("See db/001_start.sql.")
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "## What changes are needed\n\n{} redirects guests home.",
+        "## Implementation requirements\n\n{} redirects guests home.",
+        "## What we would need\n\n{} redirects guests home.",
+        "**The redirect should take a guest's target**: {} redirects guests home.",
+        "If guests had a target, {} would redirect them there.",
+    ],
+)
+def test_a_plan_is_no_finding_however_it_is_put(world, plan):
+    task = f"Where does {CALLBACK} redirect guests?"
+    world.agent("a1", CALLBACK, report=plan.format(CALLBACK))
+    assert world.briefing(task) == ""
+    world.agent("a2", CALLBACK, report=f"{CALLBACK} redirects all guests home.")
+    assert "all guests" in world.briefing(task)
+
+
+def test_a_list_says_where_an_unchecked_item_is_left_out(world):
+    items = [
+        f"{CALLBACK}:2 always redirects guests home.",
+        "src/unread.ts:9 too.",
+        "`maxAge` is 900.",
+    ]
+    world.write("src/unread.ts", "1;\n")
+    world.agent("a1", CALLBACK, SESSION, report="## Sign-in\n\n- " + "\n- ".join(items))
+    expected = f"- {items[0]}\n- [Left out: could not be checked.]\n- {items[2]}"
+    assert expected in world.briefing(f"Where does {CALLBACK} redirect guests?")
+
+
+def test_the_files_of_a_named_folder_are_likely_unless_they_are_many(world):
+    world.write("shop/a.py", LONG)
+    for at in range(70):
+        world.write(f"vendor/v{at}.py", LONG)
+    world.commit()
+    assert "shop/a.py (186 lines)" in world.briefing("Explain the code in shop/ briefly.")
+    assert world.briefing("Explain the code in vendor/ briefly.") == ""
+
+
+def test_a_file_that_is_neither_named_nor_the_likeliest_is_outlined_mostly_by_names(world):
+    world.write("shop/orders.py", LONG)
+    world.write("shop/refund.py", LONG.replace("step_", "other_"))
+    world.commit()
+    os.environ["SUBAGENT_BRIEF_CHARS"] = "9500"
+    briefing = world.briefing(f"{TASK} A refund goes wrong in shop/.")
+    assert "def step_29(order" in briefing
+    assert "other_29" in briefing
+    assert "def other_29(order" not in briefing

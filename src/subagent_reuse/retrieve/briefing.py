@@ -26,9 +26,11 @@ _FINDINGS = (
 _ISOLATED = " That was checked in the caller's checkout; your worktree may differ."
 _OUTLINES = "Outlines of the long files that are likely to matter, made just now:"
 _ADVICE = (
-    "Every line that you read or search is paid for again on each later turn. So unless the task "
-    "asks for a whole file, read just the few line ranges that it needs, all in one go, and search "
-    "for exact names rather than common words. Cite path and lines in your report."
+    "Every line that you read or search is paid for again on each later turn. So leave out what "
+    "the task does not turn on: the rest of a long file, tests and markup. Read whole the "
+    "functions that it does turn on, all in one go. Search for exact names, not common words, and "
+    "in the narrowest folder. In your report, cite path and lines, point out any trap in what you "
+    "read, and claim nothing of code that you did not see."
 )
 
 
@@ -141,7 +143,8 @@ def _outlines(selection: Selection, outlines: list[Outline], room: int) -> dict[
     weights = [selection.files.get(outline.path, 1) ** 2 for outline in outlines]
     for at, outline in enumerate(outlines):
         share = int(room * weights[at] / sum(weights[at:]))
-        fits = (fitted(outline, selection.terms, most - 2) for most in (share, room))
+        terse = at > 0 and outline.path not in selection.named
+        fits = (fitted(outline, selection.terms, most - 2, terse=terse) for most in (share, room))
         if text := next(filter(None, fits), ""):
             drawn[outline.path] = text
             room -= len(text) + 2

@@ -22,17 +22,18 @@ class Outline(Struct):
     entries: "list[Entry]"
 
 
-def fitted(outline: Outline, wanted: Collection[str], most_chars: int) -> str:
-    """Return the fullest form that fits, or "" if none does."""
-    return next((form for form in _forms(outline, wanted) if len(form) <= most_chars), "")
+def fitted(outline: Outline, wanted: Collection[str], most_chars: int, *, terse: bool) -> str:
+    """Return the fullest form that fits, or "" if none does. A `terse` one is mostly names."""
+    return next((form for form in _forms(outline, wanted, terse) if len(form) <= most_chars), "")
 
 
-def _forms(outline: Outline, wanted: Collection[str]) -> Iterator[str]:
+def _forms(outline: Outline, wanted: Collection[str], terse: bool) -> Iterator[str]:
     title, entries = f"{outline.path} ({outline.lines} lines)", outline.entries
-    if len(entries) < 200:
+    if len(entries) < 200 and not terse:
         yield "\n".join([title, *(_row(entry, entry.text) for entry in entries)])
     scores = _scores(entries, wanted)
-    for least in (1e-9, max(scores) / 2 or 1):
+    best = max(scores) or 1
+    for least in [best] if terse else [1e-9, best / 2]:
         chosen = _with_parents(entries, [score >= least for score in scores])
         for depth in (1, 0):
             yield "\n".join([title, *_rows(entries, chosen, depth)])
@@ -81,7 +82,8 @@ def _coarse(title: str, entries: "list[Entry]") -> str:
     """Name only some of very many definitions: enough to tell where to look."""
     step = len(entries) // 30 + 1
     rows = "; ".join(f"{entry.first} {entry.name}" for entry in entries[::step] if entry.name)
-    return f"{title}, with only some of its {len(entries)} definitions\n{rows}"
+    some = f", with only some of its {len(entries)} definitions" * (step > 1)
+    return f"{title}{some}\n{rows}"
 
 
 def _row(entry: "Entry", text: str) -> str:

@@ -11,6 +11,7 @@ from ..code.check import Files, Place, Standing
 from ..model.findings import Anchor
 
 _NUMBER = lazy.pattern(r"[\d,]++")
+_GAPS = ("- [Left out: could not be checked.]", "| [Left out: could not be checked.] |")
 
 
 class Piece(NamedTuple):
@@ -44,7 +45,7 @@ def join(pieces: Iterable[Piece], shown: tuple[str, ...] = ()) -> str:
             if _bare(shown[: at + 1]) != _bare(headings[: at + 1])
         ]
         bullet = markdown.BULLET.match(text)
-        is_item = bool(bullet) or markdown.is_row(text)
+        is_item = _is_item(text)
         at = bullet.end() if bullet else 2 * markdown.is_row(text)
         if out:
             out.append("\n" if is_item and was_item and not new else "\n\n")
@@ -88,6 +89,9 @@ def only_current(
             told.add(where)
         elif standing.verdict == "current" or keep_unverified:
             pieces.append(piece)
+        elif _is_item(piece.text) and not (pieces and pieces[-1].text in _GAPS):
+            # Without a mark, what is left of a list would pass for all of it.
+            pieces.append(Piece(piece.headings, _GAPS[markdown.is_row(piece.text)]))
     return pieces
 
 
@@ -130,6 +134,10 @@ def _moved(written: str, anchor: Anchor, place: Place) -> str:
         anchor.worktree and written.startswith(anchor.worktree)
     )
     return place.path if is_moved and place.status == "fresh" else written
+
+
+def _is_item(text: str) -> bool:
+    return markdown.is_bullet(text) or markdown.is_row(text)
 
 
 def _bare(headings: tuple[str, ...]) -> list[str]:

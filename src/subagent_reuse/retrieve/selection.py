@@ -28,19 +28,21 @@ _PATH_OR_MARKUP = lazy.pattern(
 )
 _NO_FACTS = lazy.pattern(
     r"(?i)\b(?:recommend\w*+|suggest\w*+|propos\w++|next steps?|plan|to-?do|"
-    r"should|would need|implementation (?:steps|order|approach|strategy)|option \w\b|"
+    r"should|(?:would|will|we'd|i'd) need|changes? (?:are |is )?(?:needed|required)|option \w\b|"
+    r"implementation (?:steps|order|approach|strategy|requirements)|to implement\b|"
     r"critical files|rekomendasi|saran|rencana)"
 )
 _ADVICE = lazy.pattern(
     r"(?i)[\W\d_]*+(?:i (?:would|recommend|suggest)|i'd|(?:you|we) (?:should|could|might|need)"
     r"|recommend|suggest|consider\b|next step|let me know|would you|shall i|want me|todo\b"
-    r"|sebaiknya)"
+    r"|sebaiknya|[^*\n]{1,100}? should [^*\n]{1,100}+\*\*|if\b.{0,600}? would )"
 )
 
 
 class Selection(Struct):
     sections: list[Judged]  # best first
     files: dict[str, float]
+    named: tuple[str, ...]  # the files that the task itself names
     terms: set[str]  # of the task
 
 
@@ -64,7 +66,7 @@ def select(
     for path in wanted.files[:_MOST_FILES] if is_short else ():
         chooser.introduce(path, whole)
     best = [section for _, section in sorted(chooser.chosen, key=lambda pair: -pair[0])]
-    return Selection(best, files, set(whole.query.terms))
+    return Selection(best, files, wanted.files, set(whole.query.terms))
 
 
 class _Chooser:

@@ -1,5 +1,6 @@
 """Other ways to write the same claim, the same code and the same search."""
 
+import json
 import time
 
 import pytest
@@ -410,3 +411,26 @@ def test_what_notes_say_of_code_rests_on_all_that_was_seen(world):
     files = {"plan.md": "# Plan\n\nSo far `build_all` is slow.\n", "all.py": "run(jobs=1)\n"}
     tell(world, "## From plan.md\n\n- `build_all` is a slow zebra.", files)
     ends(world, "all.py", "1", "8")
+
+
+@pytest.mark.parametrize("mention", ["make backup", "keep_history"])
+def test_a_word_that_only_notes_hold_is_not_vouched_for_by_them(world, mention):
+    files = {"README.md": f"Use {mention}.\n", "tax.py": TAX, "cli.py": "run(jobs=1)\n"}
+    tell(world, f"`purge()` is a zebra for `{mention}`.", files)
+    ends(world, "cli.py", "1", "8")
+
+
+@pytest.mark.parametrize("claim", ["has no undo mechanism", "Gap: no way to undo"])
+def test_a_missing_feature_may_turn_up_wherever_its_subject_is_used(world, claim):
+    tell(world, f"`purge()`, the zebra: {claim}.", {"tax.py": TAX})
+    ends(world, "undo.py", "reverse(purge)\n")
+
+
+def test_a_passage_without_a_subject_among_two_files_rests_on_all_that_was_seen(world):
+    report = "## Tax\n\n- `vat()` adds tax.\n- `list()` cuts rows.\n- Zebras are skipped."
+    tell(world, report, {"tax.py": TAX, "api.ts": API, "other.py": "x = 1\n"})
+    world.write("other.py", "x = 2\n")
+    found = json.loads(world.run("findings", "--json").stdout)["findings"]
+    assert {f["text"]: f["status"] for f in found if f["status"] != "current"} == {
+        "Tax:\n- Zebras are skipped.": "unverified"
+    }

@@ -84,7 +84,9 @@ class Anchoring:
         is_hearsay = not own.files and any(name.is_code for name in own.names)
         if is_hearsay and self._chosen and all(sheet_of(t).is_prose for t in self._chosen):
             return False
-        for target in self._chosen if names else ():
+        for target, bearing in self._chosen.items() if names else ():
+            if bearing == "used" and sheet_of(target).is_prose:
+                continue
             has = target.may_have if isinstance(target, Sheet) else target.text.__contains__
             names = {name for name in names if not (has(name) or name in sheet_of(target).path)}
         return not names

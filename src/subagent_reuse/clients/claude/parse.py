@@ -29,7 +29,9 @@ class _Thread:
         self.learner = learner
         is_main = learner.run.role == "main"
         metered = learner.trace is not None or not is_main
-        self.conversation = Conversation(learner.feed, is_main=is_main, parent=parent, metered=metered)
+        self.conversation = Conversation(
+            learner.feed, is_main=is_main, parent=parent, metered=metered
+        )
 
     def finish(self, parts: list[Transcript], parsed: Parsed) -> Run | None:
         """Add the agent to `parsed`, if it is a delegated task."""

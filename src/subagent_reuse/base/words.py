@@ -32,10 +32,9 @@ def terms(text: str) -> list[str]:
     """Return distinct stems, in order. `refreshToken` gives its parts, and the parts joined."""
     if len(_remembered) > _MOST_REMEMBERED:
         _remembered.clear()
-    known = _remembered.get
-    return list(
-        dict.fromkeys(chain(*(known(w) or _terms_of(w) for w in dict.fromkeys(_words(text)))))
-    )
+    known, words = _remembered.get, dict.fromkeys(_words(text))
+    found = [_terms_of(word) if (own := known(word)) is None else own for word in words]
+    return list(dict.fromkeys(chain(*found)))
 
 
 def concepts(text: str) -> list[tuple[str, ...]]:

@@ -4,12 +4,17 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ..base import limits, paths, spelling
 from .disk import Disk
 from .migrations import has_own_folder
 from .symbols import PROSE_TYPES
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 Occurrences = list[tuple[str, str]]  # a file, and the text of a line
 
@@ -27,11 +32,23 @@ class Tree:
         self._deadline = deadline
         self._is_git = os.path.exists(os.path.join(disk.root, ".git"))
         self._occurrences: dict[str, Occurrences | None] = {}
+        self._tracked = ""
 
-    @cached_property
+    @contextmanager
+    def listing_meanwhile(self) -> Iterator[None]:
+        """Have git work out `tracked` during other work: in a large repository it takes a while."""
+        started = self._start("ls-files", "-z") if self._is_git and not self._tracked else None
+        try:
+            yield
+        finally:
+            self._tracked = self._tracked or "\0" + (self._output(started) or "")
+
+    @property
     def tracked(self) -> str:
         """Return the paths that git tracks, each between NULs: a large list is slow to split."""
-        return "\0" + (self._git("ls-files", "-z") or "") if self._is_git else "\0"
+        with self.listing_meanwhile():
+            pass
+        return self._tracked
 
     @cached_property
     def known(self) -> str:
@@ -118,23 +135,35 @@ class Tree:
         return found
 
     def _git(self, *arguments: str) -> str | None:
-        import subprocess  # Slow to import, and most calls need no git.
+        return self._output(self._start(*arguments))
 
-        git, seconds = _find_git(), min(self._deadline - time.monotonic(), _GIT_SECONDS)
-        if git is None or seconds <= 0:
+    def _start(self, *arguments: str) -> "Popen[bytes] | None":
+        from subprocess import DEVNULL, PIPE, Popen  # Slow to import, and most calls need no git.
+
+        git = _find_git()
+        if git is None or time.monotonic() >= self._deadline:
             return None
         env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         # A repository's configuration can name a program to be run as its monitor.
         command = [git, "-c", "core.fsmonitor=false", "-C", self._disk.root, *arguments]
         try:
-            done = subprocess.run(
-                command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
-            )
-        except (OSError, ValueError, subprocess.TimeoutExpired):
+            return Popen(command, env=env, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL)
+        except (OSError, ValueError):
             return None
-        if done.returncode not in (0, 1):  # 1 is for no match
+
+    def _output(self, git: "Popen[bytes] | None") -> str | None:
+        if git is None:
             return None
-        return done.stdout.decode(errors="replace")
+        from subprocess import TimeoutExpired
+
+        seconds = min(self._deadline - time.monotonic(), _GIT_SECONDS)
+        with git:
+            try:
+                output, _ = git.communicate(timeout=seconds)
+            except TimeoutExpired:
+                git.kill()
+                return None
+        return output.decode(errors="replace") if git.returncode in (0, 1) else None  # 1: no match
 
 
 def _is_code(path: str) -> bool:

@@ -18,7 +18,7 @@ from ..retrieve.independence import wants_independence
 from ..retrieve.library import Library
 from ..retrieve.roster import Roster
 from ..retrieve.routing import THRESHOLD, Request, Router
-from ..retrieve.selection import select
+from ..retrieve.selection import Task, select
 from ..service.drafting import refusal
 from ..store.index import Index
 from . import cost, spend
@@ -102,9 +102,8 @@ class _State:
             HookCall("spawn", caller, "", prompt, kind, description, is_fork=kind == "fork")
         ):
             store = self._store.afresh()
-            chosen = select(
-                Library(store, self._past, roster), f"{description}\n\n{prompt}", wanted
-            )
+            task = Task(Library(store, self._past, roster), f"{description}\n\n{prompt}")
+            chosen = select(task, wanted)
             most = self._config.brief_chars
             outcome.briefing = briefing.for_spawn(chosen, [], self._past, agent.started, most)
         if cost.can_model(run.trace):

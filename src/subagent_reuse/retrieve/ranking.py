@@ -16,7 +16,7 @@ from .query import Concept, Query
 
 # A conclusion is worth more than a passing remark, or than the question.
 _KIND_WEIGHTS = {"learning": 0.8, "compaction": 0.8, "task": 0.6, "registration": 0.8}
-# Of a file's score. They are rounded from a logistic regression on what real agents went on to read.
+# Of a file's score. Rounded from a logistic regression on what real agents went on to read.
 _NAMED, _IN_FOLDER, _BY_PATH, _BY_FINDINGS, _BY_LIKE_TASKS = 1.0, 1.5, 0.7, 0.6, 1.0
 _LIKE_TASKS = 6
 _CANDIDATES = 24

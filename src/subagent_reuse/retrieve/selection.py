@@ -46,20 +46,24 @@ class Selection(Struct):
     terms: set[str]  # of the task
 
 
-def select(
-    library: Library, task: str, wanted: Targets, asker: str = "", told: Collection[str] = ()
-) -> Selection:
+class Task:
+    """A task's words, and the sections that fit each of its questions. It needs no files."""
+
+    def __init__(self, library: Library, text: str) -> None:
+        self.library = library
+        self.whole = Ranking(library, text)
+        asked = (Ranking(library, question) for question in questions(text))
+        self.answers = [(one, one.sections(_CANDIDATES)) for one in asked if one.query.concepts]
+
+
+def select(task: Task, wanted: Targets, asker: str = "", told: Collection[str] = ()) -> Selection:
     """`asker` is the agent that is delegating the task, whose own words are no prior work.
 
     `told` holds the gists of findings that the reader has already.
     """
-    whole = Ranking(library, task)
-    asked = [Ranking(library, question) for question in questions(task)]
-    ranked = [
-        (ranking, ranking.sections(_CANDIDATES)) for ranking in asked if ranking.query.concepts
-    ]
+    whole, ranked = task.whole, task.answers
     files = _likely(whole.files(wanted, (sections for _, sections in ranked)), wanted.files)
-    chooser = _Chooser(library, files, asker, told)
+    chooser = _Chooser(task.library, files, asker, told)
     is_short = len(whole.query.concepts) <= _SHORT_TASK + 2 * len(wanted.files)
     for ranking, candidates in ranked:
         chooser.answer(ranking, candidates, in_short_task=is_short)

@@ -17,7 +17,7 @@ from ..retrieve import briefing
 from ..retrieve.briefing import Briefing
 from ..retrieve.independence import wants_independence
 from ..retrieve.outlines import Outline
-from ..retrieve.selection import Selection, select
+from ..retrieve.selection import Selection, Task, select
 from .scope import Scope
 from .tools import Json
 
@@ -53,9 +53,11 @@ def drafts(
     scope.follow(prose.paths_in(prompt)[: limits.LIST_ITEMS])
     most = scope.config.brief_chars
     with scope.store.transaction(write=False):
+        text = f"{call.description}\n\n" * bool(call.description) + scope.without_root(prompt)
+        with scope.disk.tree.listing_meanwhile():
+            task = Task(scope.library, text)
         wanted = targets.written_in(prompt, scope.project, scope.disk)
-        task = f"{call.description}\n\n" * bool(call.description) + scope.without_root(prompt)
-        selection = select(scope.library, task, wanted, call.caller.agent_id, told)
+        selection = select(task, wanted, call.caller.agent_id, told)
 
     def draft(outlines: list[Outline]) -> Briefing | str:
         found = briefing.for_spawn(

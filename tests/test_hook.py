@@ -51,9 +51,11 @@ def test_it_appends_a_briefing_and_changes_nothing_else(world):
         "today's, so you can use and cite them without re-reading it.\n\n"
         f'From "Task of a1" (2 hours ago):\n- {CALLBACK} hard-codes its target.\n\n'
         f"Also likely to matter: {SESSION}\n\n"
-        "Every line that you read or search is paid for again on each later turn. So unless the "
-        "task asks for a whole file, read just the few line ranges that it needs, all in one go, "
-        "and search for exact names rather than common words. Cite path and lines in your report.\n"
+        "Every call, and every line that it returns, is paid for again on each later turn. So "
+        "leave out what the task does not turn on: the rest of a long file, tests, markup, and "
+        "searches for common words. Read whole the functions that it does turn on, in few calls "
+        "and all in one go. In a tight report, cite path and lines, point out any trap in what you "
+        "read, and claim nothing of code that you did not see.\n"
         "</prior-work>"
     )
     updated = {"prompt": f"{PROMPT}\n\n{briefing}", "description": "Work", **unknown}

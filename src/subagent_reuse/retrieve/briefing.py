@@ -26,11 +26,11 @@ _FINDINGS = (
 _ISOLATED = " That was checked in the caller's checkout; your worktree may differ."
 _OUTLINES = "Outlines of the long files that are likely to matter, made just now:"
 _ADVICE = (
-    "Every line that you read or search is paid for again on each later turn. So leave out what "
-    "the task does not turn on: the rest of a long file, tests and markup. Read whole the "
-    "functions that it does turn on, all in one go. Search for exact names, not common words, and "
-    "in the narrowest folder. In your report, cite path and lines, point out any trap in what you "
-    "read, and claim nothing of code that you did not see."
+    "Every call, and every line that it returns, is paid for again on each later turn. So leave "
+    "out what the task does not turn on: the rest of a long file, tests, markup, and searches for "
+    "common words. Read whole the functions that it does turn on, in few calls and all in one go. "
+    "In a tight report, cite path and lines, point out any trap in what you read, and claim "
+    "nothing of code that you did not see."
 )
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from subagent_reuse.clients.claude.results import parse_read
 from tests.support.world import CALLBACK, SESSION
 
 TEXT = "one\ntwo\nthree\n"
@@ -96,3 +97,13 @@ def test_a_change_that_cannot_be_replayed_is_unverified(world):
     agent.result(agent.call("NotebookEdit", {"notebook_path": "n.ipynb"}), "Updated.")
     unverified = {"status": "unverified", "modified": True}
     assert world.files() == dict.fromkeys([CALLBACK, SESSION, "n.ipynb"], unverified)
+
+
+@pytest.mark.parametrize("first", [1, 98, 7999, 20_000])
+@pytest.mark.parametrize("form", ["{}\t{}", "{:6}→{}", "{:6}\t{}"])
+def test_only_consecutive_numbers_count_as_lines(form, first):
+    lines = ["1\tone", "", "  2→two", "three"]
+    listing = "\n".join(form.format(n, line) for n, line in enumerate(lines, first))
+    for tail in ("", "\nA note.", "\n" + form.format(first + 5, "skipped"), REMINDER):
+        shown = parse_read(listing + tail, 0)
+        assert (shown.start, shown.lines) == (first, lines)

@@ -21,7 +21,7 @@ from subagent_reuse.base import config
 from subagent_reuse.service import helpers
 settings = config.load({{"SUBAGENT_DATA_DIR": {data!r}}})
 with contextlib.ExitStack() as stack:
-    print(helpers._start(stack, helpers._Job(settings, [])).wait())
+    print(helpers._start(stack, settings, iter(())).wait())
 """
 
 

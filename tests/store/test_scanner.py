@@ -73,6 +73,7 @@ def test_helper_processes_give_the_same_index_as_one_process(world, monkeypatch)
     alone = scan(world)
     shutil.rmtree(world.data)
     monkeypatch.setattr(helpers, "_BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(helpers, "_LEAST_LOT", 1)
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     with closing(Database(str(world.data))) as database:
         work = database.attempt(lambda c: history.find(world.config(), c, all_projects=False))

@@ -1,5 +1,6 @@
 """Spread a large scan over several processes.
 
+Size says little of how long a transcript takes, so each process takes the next lot when it is free.
 Each writes to the index by itself, as several servers do. A helper that fails costs only time,
 because the scan that follows reads whatever is left.
 """
@@ -8,10 +9,13 @@ import os
 import subprocess
 import sys
 import threading
-from collections import defaultdict
+from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
+from functools import cache
+from itertools import chain, islice
 
-from msgspec import Struct, json
+from msgspec import json
 
 from .. import launch
 from ..base import limits
@@ -24,33 +28,28 @@ from ..store.index import Index
 from . import projects
 from .scanner import Progress, Scanner
 
-Work = list[tuple[Project, list[Transcript]]]
+Lot = tuple[Project, list[Transcript]]
+Work = list[Lot]
 
 _MOST_PROCESSES = 3
 _BYTES_A_PROCESS = 12 * limits.MIB  # Less does not pay for a process.
-_BYTES_WHILE_STARTING = 3 * limits.MIB  # what this one reads before a helper has started
-
-
-class _Job(Struct):
-    config: Config
-    projects: list[tuple[str, list[Transcript]]]  # by folder
+_LOTS_A_PROCESS = 4  # of what is left, so that lots shrink and all processes end together
+_LEAST_LOT, _MOST_LOT = limits.MIB // 2, 8 * limits.MIB
 
 
 def scan_together(config: Config, index: Index, work: Work, progress: Progress) -> bool:
     """Read changed transcripts with helpers. Return False, at once, if they would not pay."""
-    size = sum(transcript.size for _, changed in work for transcript in changed)
+    size = sum(map(_size, work))
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES, size // _BYTES_A_PROCESS)
     if processes < 2:
         return False
-    own, *others = _shares(work, processes)
+    lots = deque(sorted(_lots(work, size, processes), key=_size, reverse=True))
     with ExitStack() as stack:
         helpers = []
-        for share in others:
+        for _ in range(processes - 1):
             with suppress(OSError):
-                helpers.append(
-                    _start(stack, _Job(config, [(p.workdir, found) for p, found in share]))
-                )
-        for project, changed in own:
+                helpers.append(_start(stack, config, _taken(lots)))
+        for project, changed in _taken(lots):
             _scanner(config, index, project).scan(changed, lambda done: progress(done * processes))
         for helper in helpers:
             helper.wait()
@@ -62,54 +61,68 @@ def _scanner(config: Config, index: Index, project: Project) -> Scanner:
     return Scanner(store, project, clients, learn_main=config.learn_main)
 
 
-def _shares(work: Work, processes: int) -> list[Work]:
-    """Deal out about equal sizes, and keep the files of one agent together."""
-    shares: list[Work] = [[] for _ in range(processes)]
-    loads = [0] + [_BYTES_WHILE_STARTING] * (processes - 1)
+def _size(lot: Lot) -> int:
+    return sum(transcript.size for transcript in lot[1])
+
+
+def _lots(work: Work, left: int, processes: int) -> Iterator[Lot]:
+    """Cut the work up, and keep the files of one agent together."""
     for project, changed in work:
-        dealt: dict[int, list[Transcript]] = defaultdict(list)
-        for group in by_conversation(sorted(changed, key=lambda transcript: -transcript.size)):
-            owner = loads.index(min(loads))
-            dealt[owner] += group
-            loads[owner] += sum(transcript.size for transcript in group)
-        for owner, transcripts in dealt.items():
-            shares[owner].append((project, transcripts))
-    return shares
+        groups = deque(by_conversation(sorted(changed, key=lambda transcript: transcript.mtime)))
+        while groups:
+            wanted = min(max(left // (_LOTS_A_PROCESS * processes), _LEAST_LOT), _MOST_LOT)
+            until, transcripts = left - wanted, []
+            while groups and left > until:
+                left -= _size((project, groups[0]))
+                transcripts += groups.popleft()
+            yield project, transcripts
 
 
-def _start(stack: ExitStack, job: _Job) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, *launch.arguments(__name__)]
+def _taken(lots: deque[Lot]) -> Iterator[Lot]:
+    """Yield lots that no other thread gets."""
+    with suppress(IndexError):
+        while True:
+            yield lots.popleft()
+
+
+def _start(stack: ExitStack, config: Config, lots: Iterator[Lot]) -> "subprocess.Popen[bytes]":
+    command, pipe = [sys.executable, *launch.arguments(__name__)], subprocess.PIPE
     helper = stack.enter_context(
-        subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
     )
+    stack.callback(helper.kill)
+    first = list(islice(lots, 1))
 
     def send() -> None:
-        with suppress(OSError, ValueError):
-            if helper.stdin:
-                helper.stdin.write(json.encode(job) + b"\n")
-                helper.stdin.flush()
+        if not (helper.stdin and helper.stdout):
+            return
+        with suppress(OSError, ValueError), helper.stdin as orders:
+            orders.write(json.encode(config) + b"\n")
+            for project, transcripts in chain(first, lots):
+                orders.write(json.encode((project.workdir, transcripts)) + b"\n")
+                orders.flush()
+                helper.stdout.read(1)
 
     threading.Thread(target=send, daemon=True).start()  # Do not wait for it to have started.
     return helper
 
 
 def _help() -> None:
-    job = json.decode(sys.stdin.buffer.readline(), type=_Job)
-
-    def end_with_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os._exit(0)
+    config = json.decode(sys.stdin.buffer.readline(), type=Config)
 
     def scan(index: Index) -> None:
-        for folder, transcripts in job.projects:
+        @cache
+        def scanner_at(folder: str) -> Scanner:
             project = Project(folder)
             projects.learn_checkouts(index.store(project.key), project)
-            _scanner(job.config, index, project).scan(transcripts)
+            return _scanner(config, index, project)
 
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    with closing(Database(job.config.data_dir, repairs=False)) as database:
+        for line in sys.stdin.buffer:
+            os.write(sys.stdout.fileno(), b".")  # Asks for the next, or fails without a parent.
+            folder, transcripts = json.decode(line, type=tuple[str, list[Transcript]])
+            scanner_at(folder).scan(transcripts)
+
+    with closing(Database(config.data_dir, repairs=False)) as database:
         database.attempt(scan)
     os._exit(0)  # The parent is waiting, and freeing each object takes a while.
 

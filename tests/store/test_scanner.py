@@ -81,6 +81,19 @@ def test_helper_processes_give_the_same_index_as_one_process(world, monkeypatch)
     assert scan(world) == (*alone[:2], 0)
 
 
+@pytest.mark.parametrize("program", ["", "input(); input(); print(flush=True); input()"])
+def test_what_a_failed_helper_took_is_still_read(world, monkeypatch, program):
+    for at in range(12):
+        world.agent(f"a{at}", CALLBACK)
+    monkeypatch.setattr(helpers, "_BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(helpers, "_LEAST_LOT", 1)
+    monkeypatch.setattr(helpers.launch, "arguments", lambda _: ["-c", program])
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    with closing(Database(str(world.data))) as database:
+        [(project, _)] = database.attempt(lambda index: history.scan(world.config(), index))
+        assert database.attempt(lambda index: index.store(project.key).count()) == 12
+
+
 def test_knowledge_outlives_its_transcript(world):
     world.agent("a1", CALLBACK, report=f"{CALLBACK} has a zebra.")
     before = world.context()

@@ -148,5 +148,9 @@ def by_conversation(transcripts: Iterable[Transcript]) -> list[list[Transcript]]
     return list(groups.values())
 
 
+def size_of(transcripts: Iterable[Transcript]) -> int:
+    return sum(transcript.size for transcript in transcripts)
+
+
 def trace_key(run: Run) -> str:
     return f"{run.transcripts[0]} {run.own_id}"

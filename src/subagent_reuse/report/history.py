@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from ..clients import links
-from ..clients.contract import Client, Parsed, Request, by_conversation, trace_key
+from ..clients.contract import Client, Parsed, Request, by_conversation, size_of, trace_key
 from ..learn.trace import Trace
 from ..model.runs import Knowledge, Run, Spawn
 from ..service.facade import ProjectHistory
@@ -42,7 +42,7 @@ def read(
         with suppress(OSError):  # It may have been deleted since the scan.
             request = Request(learn=True, traced=True)
             parsed = clients[group[0].client].read(group, history.project, request)
-        progress(sum(transcript.size for transcript in group))
+        progress(size_of(group))
         for knowledge in parsed.agents:
             run = knowledge.run
             traced, run_id = (

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ..base.config import Prices
 from ..base.paths import is_absolute
+from ..clients.contract import size_of
 from ..code.project import Project
 from ..service.facade import Service
 from ..service.history import Meter
@@ -68,7 +69,7 @@ def build(
 ) -> tuple[Report, dict[str, list[Outcome]], list[Project]]:
     """Return the report, the replayed tasks by project, and all the projects looked at."""
     projects = service.histories(all_projects=all_projects, meter=meter)
-    progress = meter(sum(t.size for found in projects for t in found.transcripts))
+    progress = meter(sum(size_of(found.transcripts) for found in projects))
     outcomes = {}
     pairs = []
     for found in projects:

@@ -21,7 +21,7 @@ from .. import launch
 from ..base import limits
 from ..base.config import Config
 from ..clients import registry
-from ..clients.contract import Transcript, by_conversation
+from ..clients.contract import Transcript, by_conversation, size_of
 from ..code.project import Project
 from ..store.database import Database
 from ..store.index import Index
@@ -39,11 +39,11 @@ _LEAST_LOT, _MOST_LOT = limits.MIB // 2, 8 * limits.MIB
 
 def scan_together(config: Config, index: Index, work: Work, progress: Progress) -> bool:
     """Read changed transcripts with helpers. Return False, at once, if they would not pay."""
-    size = sum(map(_size, work))
+    size = sum(size_of(changed) for _, changed in work)
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES, size // _BYTES_A_PROCESS)
     if processes < 2:
         return False
-    lots = deque(sorted(_lots(work, size, processes), key=_size, reverse=True))
+    lots = deque(sorted(_lots(work, size, processes), key=lambda lot: -size_of(lot[1])))
     with ExitStack() as stack:
         helpers = []
         for _ in range(processes - 1):
@@ -61,10 +61,6 @@ def _scanner(config: Config, index: Index, project: Project) -> Scanner:
     return Scanner(store, project, clients, learn_main=config.learn_main)
 
 
-def _size(lot: Lot) -> int:
-    return sum(transcript.size for transcript in lot[1])
-
-
 def _lots(work: Work, left: int, processes: int) -> Iterator[Lot]:
     """Cut the work up, and keep the files of one agent together."""
     for project, changed in work:
@@ -73,7 +69,7 @@ def _lots(work: Work, left: int, processes: int) -> Iterator[Lot]:
             wanted = min(max(left // (_LOTS_A_PROCESS * processes), _LEAST_LOT), _MOST_LOT)
             until, transcripts = left - wanted, []
             while groups and left > until:
-                left -= _size((project, groups[0]))
+                left -= size_of(groups[0])
                 transcripts += groups.popleft()
             yield project, transcripts
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ..base.config import Config
 from ..base.errors import ReuseError
 from ..clients import registry
-from ..clients.contract import Transcript
+from ..clients.contract import Transcript, size_of
 from ..code.project import Project
 from ..store.database import Database
 from ..store.index import Index
@@ -85,7 +85,7 @@ def scan(
                 store.ledger.read_again()
         scanners.append(Scanner(store, project, clients, learn_main=config.learn_main))
         work.append((project, scanners[-1].changed(transcripts)))
-    size = sum(transcript.size for _, changed in work for transcript in changed)
+    size = sum(size_of(changed) for _, changed in work)
     progress = meter(size) if meter else _ignore
     if not alone and helpers.scan_together(config, index, work, progress):
         progress = _ignore

@@ -14,6 +14,7 @@ from ..clients.contract import (
     Transcript,
     UnknownFormatError,
     by_conversation,
+    size_of,
 )
 from ..code.project import Project
 from ..model.runs import Cursor, Knowledge, Run, has_short_id
@@ -63,7 +64,7 @@ class Scanner:
         for group in by_conversation(sorted(changed, key=lambda transcript: transcript.mtime)):
             if self.changed(group):  # Another process may have got there first.
                 batch.append(self._read(group))
-            size = sum(transcript.size for transcript in group)
+            size = size_of(group)
             weight += size
             if weight > _BATCH_BYTES or len(batch) >= _BATCH_ITEMS:
                 self._write(batch)

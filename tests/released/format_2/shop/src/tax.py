@@ -1,0 +1,5 @@
+from rates import RATE
+
+
+def vat(net):
+    return net * RATE

@@ -14,8 +14,8 @@ from pathlib import Path
 from statistics import median
 
 from scripts import benchmark, histories
-from subagent_reuse.clients import enrolment
-from subagent_reuse.clients.claude.recorder import Recorder
+from subagent_reuse.transcripts import enabled_clients
+from subagent_reuse.transcripts.claude.recorder import Recorder
 from tests.support.recorders import CodexRecorder, OpenCodeRecorder
 from tests.support.stdio import PROGRAM
 
@@ -53,7 +53,7 @@ def measure(client: str, agents: int, runs: int) -> None:
         for _ in range(runs):
             env = {"HOME": str(home), "SUBAGENT_DATA_DIR": tempfile.mkdtemp(dir=home)}
             if RECORDERS[client]:
-                enrolment.put(env["SUBAGENT_DATA_DIR"], client, str(storage))
+                enabled_clients.put(env["SUBAGENT_DATA_DIR"], client, str(storage))
             scans.append(benchmark.run([*PROGRAM, "scan", "--all-projects", "--json"], env))
     found, seconds = json.loads(scans[0][2])["agents"], median(scan[0] for scan in scans)
     peak = max(scan[1] for scan in scans)

@@ -14,7 +14,7 @@ from statistics import median
 
 from scripts.benchmark import milliseconds, new_home, run
 from scripts.histories import Invented
-from subagent_reuse.clients.claude.recorder import Recorder
+from subagent_reuse.transcripts.claude.recorder import Recorder
 from tests.support.postgres import Postgres, programs
 from tests.support.stdio import PROGRAM, Server
 

@@ -5,17 +5,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from subagent_reuse.base import prior_work, prose, words
-from subagent_reuse.base.redact import scrub
-from subagent_reuse.clients.claude import lines, results
-from subagent_reuse.code.project import Project
-from subagent_reuse.install import json_text
 from subagent_reuse.learn import searches
-from subagent_reuse.learn.learner import Learner
-from subagent_reuse.model.events import Prompted, Ran, Said, Saw
-from subagent_reuse.model.runs import Run
 from subagent_reuse.retrieve import query
 from subagent_reuse.retrieve.independence import wants_independence
+
+from subagent_reuse.install import json_text
+from subagent_reuse.model import Agent
+from subagent_reuse.project.project import Project
+from subagent_reuse.text import escaping, prose, terms
+from subagent_reuse.text.redact import scrub
+from subagent_reuse.transcripts.claude import lines, results
+from subagent_reuse.transcripts.events import Prompted, Ran, Said, Saw
+from subagent_reuse.transcripts.learner import Learner
 
 # Each is repeated. The first of a pair comes once, before the rest.
 SHAPES: list[str | tuple[str, str]] = [
@@ -49,7 +50,7 @@ SIZE = 4000
 
 
 def learn(text: str, files: int = 1) -> None:
-    learner = Learner(Run("a1"), Project("/nowhere"))
+    learner = Learner(Agent("a1"), Project("/nowhere"))
     learner.feed(Prompted(1, "Look."))
     for number in range(files):
         learner.feed(
@@ -68,11 +69,11 @@ PASSES: dict[str, Callable[[str], object]] = {
     "redaction": scrub,
     "learning": learn,
     "prompts": lambda text: (
-        prior_work.prompt_key(text),
+        escaping.prompt_hash(text),
         prose.paths_in(text),
-        prior_work.wrap(text),
+        escaping.wrap(text),
     ),
-    "queries": lambda text: (query.Query(text), query.questions(text), words.terms(text)),
+    "queries": lambda text: (query.Query(text), query.questions(text), terms.terms(text)),
     "descriptions": lambda text: wants_independence(text, text),
     "results": lambda text: (results.parse_read(text, 0), results.shell_output(text)),
     "searches": lambda text: list(searches.hits(text, "a.py")),
@@ -124,12 +125,12 @@ def same_named(count: int) -> None:
 
 
 def notes(folder: Path, count: int) -> None:
-    from subagent_reuse.base import config
-    from subagent_reuse.service.facade import Service
+    from subagent_reuse import config
+    from subagent_reuse.tools.service import Service
 
     place = folder / f"notes-{time.monotonic_ns()}"
     names = ("CLAUDE_PROJECT_PATH", "CLAUDE_CONFIG_DIR", "SUBAGENT_DATA_DIR")
-    service = Service(config.load({name: str(place / name) for name in names}), patient=True)
+    service = Service(config.load({name: str(place / name) for name in names}), waits=True)
     service.call("register_agent", {"description": "Notes", "agent_id": "r1"})
     for number in range(count):
         service.call("log_work", {"agent_id": "r1", "notes": f"Note {number} on a.py."})

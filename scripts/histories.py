@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from subagent_reuse.clients.claude.recorder import Recorder
+from subagent_reuse.transcripts.claude.recorder import Recorder
 
 _UUID = re.compile(rb"[0-9a-f]{4}(?=[0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in ("a", "e", "i", "o", "u", "an", "or")]

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from subagent_reuse.base.redact import REDACTED, scrub
-from subagent_reuse.base.text import printable
-from tests.base.secret_forms import HARMLESS, SECRETS, leaks
+from subagent_reuse.text.display import printable
+from subagent_reuse.text.redact import REDACTED, scrub
+from tests.text.secret_forms import HARMLESS, SECRETS, leaks
 
 
 def said(folder: Path) -> Iterator[str]:
-    """Yield what the models in a folder of Claude Code transcripts wrote."""
+    """Yield a folder's Markdown reports, and what the models in its transcripts wrote."""
+    for path in sorted(folder.glob("*.md")):
+        yield path.read_text(encoding="utf-8", errors="replace")
     for path in sorted(folder.rglob("*.jsonl")):
         for line in path.read_bytes().splitlines():
             try:
@@ -23,6 +25,19 @@ def said(folder: Path) -> Iterator[str]:
                     yield from (b["text"] for b in entry["message"]["content"] if "text" in b)
             except (ValueError, KeyError, TypeError):
                 continue
+
+
+def missed_in(path: Path) -> tuple[list[str], int]:
+    """Return the texts that keep 8 characters in a row of their secret, and the count of all."""
+    forms = json.loads(path.read_text(encoding="utf-8"))
+    missed = []
+    for form in forms:
+        text, secret = form["text"], form["secret"]
+        pieces = [secret[at : at + 8] for at in range(max(len(secret) - 7, 1))]
+        scrubbed, around = scrub(text), text.replace(secret, REDACTED)
+        if any(scrubbed.count(piece) > around.count(piece) for piece in pieces):
+            missed.append(text)
+    return missed, len(forms)
 
 
 def removals(text: str) -> Iterator[str]:
@@ -40,18 +55,26 @@ def removals(text: str) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("transcripts", type=Path, help="a folder of Claude Code transcripts")
+    parser.add_argument(
+        "folders", type=Path, nargs="*", help="folders of .md reports or Claude Code transcripts"
+    )
+    parser.add_argument("--forms", type=Path, help='a JSON list of {"text", "secret"} objects')
     parser.add_argument("--show", action="store_true", help="list the changed lines, masked")
     options = parser.parse_args()
-    texts = list(dict.fromkeys(said(options.transcripts)))
-    if not texts:
-        parser.error(f"no transcripts in {options.transcripts}")
 
     missed = [form for form in SECRETS if leaks(scrub(form))]
     damaged = [form for form in HARMLESS if scrub(form) != form]
     print(f"Made-up secrets missed: {len(missed)} of {len(SECRETS)}", *missed, sep="\n  ")
     print(f"Harmless forms changed: {len(damaged)} of {len(HARMLESS)}", *damaged, sep="\n  ")
+    if options.forms:
+        missed, total = missed_in(options.forms)
+        print(f"Missed in {options.forms}: {len(missed)} of {total}", *missed, sep="\n  ")
+    if not options.folders:
+        return
 
+    texts = list(dict.fromkeys(text for folder in options.folders for text in said(folder)))
+    if not texts:
+        parser.error("the folders hold no reports and no transcripts")
     changed = [line for text in texts for line in removals(text)]
     lines = sum(text.count("\n") + 1 for text in texts)
     print(f"Lines changed in {len(texts):,} texts: {len(changed):,} of {lines:,}")

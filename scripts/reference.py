@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from subagent_reuse.cli.main import cli
-from subagent_reuse.service.tools import INSTRUCTIONS, TOOLS
+from subagent_reuse.tools.catalog import INSTRUCTIONS, TOOLS
 
 DOCS = Path(__file__).parents[1] / "docs"
 

@@ -5,9 +5,8 @@ import re
 import pytest
 
 from scripts import reference
-from subagent_reuse import __version__
-from subagent_reuse.base import config, limits
-from subagent_reuse.service.tools import TOOLS
+from subagent_reuse import __version__, config, limits
+from subagent_reuse.tools.catalog import TOOLS
 
 ROOT = reference.DOCS.parent
 PAGES = [ROOT / "README.md", *sorted(reference.DOCS.glob("*.md"))]

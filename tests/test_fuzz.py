@@ -5,17 +5,17 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from scripts import growth
-from subagent_reuse.base import prose
-from subagent_reuse.clients.claude import lines
 from subagent_reuse.code.check import Judge
 from subagent_reuse.code.checkout import Checkout
-from subagent_reuse.code.project import Project
-from subagent_reuse.learn.learner import Learner
-from subagent_reuse.model.events import Prompted, Said, Saw, Searched
-from subagent_reuse.model.runs import Run
 from subagent_reuse.retrieve import render
+
+from scripts import growth
+from subagent_reuse.model import Agent
+from subagent_reuse.project.project import Project
+from subagent_reuse.text import prose
+from subagent_reuse.transcripts.claude import lines
+from subagent_reuse.transcripts.events import Prompted, Said, Saw, Searched
+from subagent_reuse.transcripts.learner import Learner
 
 PARTS = [
     *(part for shape in growth.SHAPES for part in ([shape] if isinstance(shape, str) else shape)),
@@ -72,7 +72,7 @@ def test_any_words_on_unchanged_code_come_back_as_they_were_said(world):
     @given(TEXTS, st.just(SOURCE) | TEXTS.map(lambda text: text.replace("\r", "").lstrip("\ufeff")))
     def run(text, source):
         world.write("a.py", source)
-        learner = Learner(Run("a1"), Project(root))
+        learner = Learner(Agent("a1"), Project(root))
         saw = Saw("a.py", 1, source.split("\n"), to_end=True, at=2, cwd=root)
         for event in (
             Prompted(1, "Look."),

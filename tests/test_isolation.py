@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from subagent_reuse.base import config
+from subagent_reuse import config
 
 
 def test_every_test_runs_in_a_throwaway_home_with_nothing_inherited(tmp_path):

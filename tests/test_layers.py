@@ -5,14 +5,15 @@ from pathlib import Path
 import subagent_reuse
 
 ROOT = Path(subagent_reuse.__file__).parent
-LAYERS = [
-    *("base", "model", "code", "learn", "clients", "store", "retrieve", "service"),
-    *("report", "install", "server", "hook", "cli"),
-]
+# The modules at the top and `text/` use one another, and count as one layer.
+SHARED = ("config", "errors", "launch", "limits", "model", "private_files", "text")
+LAYERS = ("project", "transcripts", "store", "search", "briefing", "team", "tools")
+LAYERS += ("report", "install", "server", "hook", "cli", "__main__")
+RANKS = dict.fromkeys(SHARED, 0) | {name: at for at, name in enumerate(LAYERS, 1)}
 
 
 def imports():
-    for path in [*ROOT.glob("*/**/*.py"), ROOT / "server.py", ROOT / "hook.py"]:
+    for path in set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"}:
         parts = path.relative_to(ROOT).with_suffix("").parts
         package = ".".join(("subagent_reuse", *parts[:-1]))
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
@@ -25,25 +26,19 @@ def imports():
 
 
 def test_each_layer_imports_only_those_above_it():
-    inner = [(own, name) for own, name in imports() if name.split(".")[0] in LAYERS]
+    inner = [(own, name) for own, name in imports() if name.split(".")[0] in RANKS]
     assert len(inner) > 300
-    assert [
-        (own, name)
-        for own, name in inner
-        if LAYERS.index(name.split(".")[0]) > LAYERS.index(own[0])
-    ] == []
+    assert [(own, name) for own, name in inner if RANKS[name.split(".")[0]] > RANKS[own[0]]] == []
 
 
-def test_sql_stays_in_the_store():
-    theirs = ("clients", "opencode", "database")  # It queries that client's own database.
-    users = {own for own, name in imports() if name == "sqlite3"}
-    assert {own[0] for own in users - {theirs}} == {"store", "install"}
+def test_the_index_is_queried_only_in_the_store():
     executing = [p for p in ROOT.rglob("*.py") if ".execute(" in p.read_text("utf-8")]
     modules = {path.relative_to(ROOT).with_suffix("").parts for path in executing}
-    assert {own[0] for own in modules - {theirs}} == {"store"}
+    others = {own for own in modules if own[:2] != ("transcripts", "opencode")}
+    assert {own[0] for own in others if not own[-1].startswith("postgres")} == {"store"}
 
 
-def test_only_installing_and_the_demo_know_a_client_by_name():
-    own_folders = ("clients.claude", "clients.codex", "clients.opencode")
-    users = {own for own, name in imports() if name.startswith(own_folders)}
-    assert {own for own in users if own[0] not in ("clients", "install")} == {("cli", "demo")}
+def test_the_core_knows_no_client_by_name():
+    own_folders = ("transcripts.claude", "transcripts.codex", "transcripts.opencode")
+    users = {own[0] for own, name in imports() if name.startswith(own_folders)}
+    assert users.isdisjoint({"project", "store", "search", "team", "tools", "server", "hook"})

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from subagent_reuse.code.checkout import Checkout
 from subagent_reuse.retrieve import render
 from subagent_reuse.retrieve.library import Library
+
 from subagent_reuse.store.database import Database
 
 from .timeline import Task, Timeline

@@ -27,8 +27,8 @@ def main() -> None:
 
 
 def _serve() -> None:
-    from .base import config
-    from .base.errors import InputError
+    from . import config
+    from .errors import InputError
 
     try:
         settings = config.load()

@@ -3,9 +3,10 @@
 import asyncio
 import os
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import mcp_types as types
 from mcp import MCPError
@@ -14,12 +15,13 @@ from mcp.server.stdio import stdio_server
 from msgspec import json
 
 from . import __version__
-from .base.config import Config
-from .base.errors import ReuseError
-from .service.tools import INSTRUCTIONS, SERVER_NAME, TOOLS
-
-if TYPE_CHECKING:
-    from .service.facade import Service
+from .config import SERVER_NAME, Config
+from .errors import ReuseError
+from .text.escaping import inert_json
+from .tools import arguments
+from .tools.catalog import INSTRUCTIONS, TOOLS
+from .tools.service import Service
+from .transcripts.registry import asker
 
 # Lets the reply to tools/list go out before the first scan competes for the interpreter.
 _SCAN_DELAY = 0.05
@@ -27,31 +29,33 @@ _SCAN_DELAY = 0.05
 
 class _Handlers:
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._service = Service(config)
         self._worker = ThreadPoolExecutor(1)  # The service is for one thread.
-
-    @cached_property
-    def _service(self) -> "Service":
-        from .service.facade import Service  # Not before the handshake.
-
-        return Service(self._config)
+        self._has_started = False
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-        loop = asyncio.get_running_loop()
-        loop.call_later(_SCAN_DELAY, self._worker.submit, lambda: self._service.start_scan())
+        asyncio.get_running_loop().call_later(_SCAN_DELAY, self._worker.submit, self._start)
         tools = [
             types.Tool(
-                name=tool.name,
-                description=tool.about,
-                input_schema=tool.schema(),
+                name=name,
+                description=tool.description,
+                input_schema=arguments.schema(tool.arguments),
                 annotations=types.ToolAnnotations(
                     read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=False
                 ),
-                _meta={"anthropic/alwaysLoad": True} if tool.name == "route_task" else None,
             )
-            for tool in TOOLS.values()
+            for name, tool in TOOLS.items()
         ]
         return types.ListToolsResult(tools=tools)
+
+    def _start(self) -> None:
+        config = self._service.config
+        self._service.background.start(time.monotonic())
+        if config.team_url and not self._has_started:
+            from .team.sharing import Sharing  # Someone who works alone never needs it.
+
+            threading.Thread(target=Sharing(config).keep_syncing, daemon=True).start()
+        self._has_started = True
 
     async def call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -63,9 +67,6 @@ class _Handlers:
         client = (hello.client_info.name, hello.client_info.version) if hello else ("", "")
 
         def call() -> str:
-            from .base.prior_work import inert_json
-            from .clients.registry import asker
-
             who = asker(*client, dict(context.meta or {}))
             result = self._service.call(params.name, params.arguments or {}, who)
             return inert_json(json.encode(result).decode())

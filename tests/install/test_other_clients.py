@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from subagent_reuse.base.errors import ReuseError
+from subagent_reuse.errors import ReuseError
 from subagent_reuse.install import others
 from subagent_reuse.install.jsonc_file import JsoncFile
 from tests.support.world import posix_only

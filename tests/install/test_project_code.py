@@ -17,7 +17,7 @@ pytestmark = [posix_only, pytest.mark.usefixtures("claude")]
 RELEASED = [sys.executable, "-P", "-m", "subagent_reuse"]
 SCAN_WITH_A_HELPER = """
 import contextlib
-from subagent_reuse.base import config
+from subagent_reuse import config
 from subagent_reuse.service import helpers
 settings = config.load({{"SUBAGENT_DATA_DIR": {data!r}}})
 with contextlib.ExitStack() as stack:

@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-
 from subagent_reuse.store.sqlite_build import has_wal_reset_race
 
 # The real library, told to drop its virtual tables from every new connection.

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from subagent_reuse.base import config
+from subagent_reuse import config
 from subagent_reuse.install import start_plugin
 from tests.install import places
 from tests.support.world import posix_only

@@ -16,6 +16,7 @@ from pathlib import Path
 from subagent_reuse.base import config
 from subagent_reuse.clients.claude.recorder import Recorder
 from subagent_reuse.service.facade import Service
+
 from tests.support.postgres import Postgres
 
 FILES = {

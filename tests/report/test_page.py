@@ -125,7 +125,7 @@ def test_hostile_text_stays_text_in_every_part(world, visit):
         session = world.session(age=age)
         agent = session.spawn("Look", HOSTILE).read(name).read(INVOICE)
         session.collect(agent, f"{INVOICE}:1 has the total. {HOSTILE} `{HOSTILE}` \u202e")
-    world.call("note", text=f"**{HOSTILE}**", files=[name])
+    world.note(f"**{HOSTILE}**", files=[name])
     assert world.briefing(f"What is the total in {INVOICE}?", description=HOSTILE)
 
     page = visit()

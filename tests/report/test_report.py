@@ -3,11 +3,11 @@ import os
 
 import pytest
 
-from subagent_reuse.base.config import Prices
-from subagent_reuse.learn.trace import Reading, Trace
-from subagent_reuse.model.events import Turn
-from subagent_reuse.model.runs import Usage
+from subagent_reuse.config import Prices
+from subagent_reuse.model import Usage
 from subagent_reuse.report import cost
+from subagent_reuse.transcripts.events import Turn
+from subagent_reuse.transcripts.trace import Reading, Trace
 from tests.support.world import CALLBACK, SESSION, rewrite
 
 TEXT = "x" * 99 + "\n"

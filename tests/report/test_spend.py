@@ -1,9 +1,9 @@
 import pytest
 
-from subagent_reuse.learn.trace import Reading, Trace
-from subagent_reuse.model.events import Turn
 from subagent_reuse.report import price_list, spend
 from subagent_reuse.report.price_list import PriceList, Rates
+from subagent_reuse.transcripts.events import Turn
+from subagent_reuse.transcripts.trace import Reading, Trace
 from tests.support.world import CALLBACK, rewrite
 
 READ = Reading(0, "a", 1, [], 4000)  # 1,000 tokens

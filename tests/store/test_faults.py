@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from subagent_reuse.base.errors import ReuseError
+from subagent_reuse.errors import ReuseError
 from subagent_reuse.store import schema
 from tests.support.stdio import PROGRAM, Server
 from tests.support.world import CALLBACK, SESSION, posix_only

@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from subagent_reuse.service import helpers
 
-from subagent_reuse.clients.claude.recorder import Recorder
-from subagent_reuse.service import helpers, history
+from subagent_reuse.store import scan
 from subagent_reuse.store.database import Database
+from subagent_reuse.transcripts.claude.recorder import Recorder
 from tests.support.world import CALLBACK, SESSION, TOKENS, World
 
 
@@ -22,14 +23,14 @@ def scan(world):
         return lambda _: None
 
     def work(index):
-        found = history.scan(world.config(), index, meter=meter)
+        found = scan.scan(world.config(), index, meter=meter)
         stores = [index.store(key) for key in index.projects()]
         runs = [(s, run) for s in stores for run in (*s.everyone(), *s.everyone("main"))]
         known = {
             run.id: store.knowledge(run).findings if run.role == "main" else store.knowledge(run)
             for store, run in runs
         }
-        return {key: value for key, value in known.items() if value}, history.sum_up(
+        return {key: value for key, value in known.items() if value}, scan.sum_up(
             index, found, 0
         ).damaged
 
@@ -76,7 +77,7 @@ def test_helper_processes_give_the_same_index_as_one_process(world, monkeypatch)
     monkeypatch.setattr(helpers, "_LEAST_LOT", 1)
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     with closing(Database(str(world.data))) as database:
-        work = database.attempt(lambda c: history.find(world.config(), c, all_projects=False))
+        work = database.attempt(lambda c: scan.find(world.config(), c, all_projects=False))
         assert database.attempt(lambda c: helpers.scan_together(world.config(), c, work, [].append))
     assert scan(world) == (*alone[:2], 0)
 
@@ -90,7 +91,7 @@ def test_what_a_failed_helper_took_is_still_read(world, monkeypatch, program):
     monkeypatch.setattr(helpers.launch, "arguments", lambda _: ["-c", program])
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     with closing(Database(str(world.data))) as database:
-        [(project, _)] = database.attempt(lambda index: history.scan(world.config(), index))
+        [(project, _)] = database.attempt(lambda index: scan.scan(world.config(), index))
         assert database.attempt(lambda index: index.store(project.key).count()) == 12
 
 
@@ -165,7 +166,7 @@ def test_a_renamed_folder_keeps_its_agents_findings_and_notes(world, in_git):
     if in_git:
         world.commit()
     agent = world.agent("a1", CALLBACK, report=f"{CALLBACK} has a zebra.")
-    world.call("note", text="An okapi.", files=[SESSION])
+    world.note("An okapi.", files=[SESSION])
     before = [world.recall(word) for word in ("zebra", "okapi")]
     world.project = world.project.rename(world.folder / "market")
     assert [world.recall(word) for word in ("zebra", "okapi")] == before

@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 
 from msgspec import structs
 
-from subagent_reuse.service.facade import Service
+from subagent_reuse.tools.service import Service
 
 from .world import World
 
@@ -30,7 +30,7 @@ class Member(World):
 
     @contextmanager
     def service(self):
-        with closing(Service(self.config(), patient=True)) as service:
+        with closing(Service(self.config(), waits=True)) as service:
             yield service
 
     def sync(self, **options):
@@ -53,7 +53,7 @@ class Member(World):
 
     def known(self):
         """Return the source, status and text of each finding."""
-        found = self.call("findings", limit=500)["findings"]
+        found = self.findings()
         return sorted((one["source"], one["status"], one["text"]) for one in found)
 
     def suffer(self, fault):

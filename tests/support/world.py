@@ -1,20 +1,23 @@
 """A project, a history and an index in a test's own folder."""
 
 import json
-import math
 import os
 import subprocess
 import time
+import uuid
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from subagent_reuse import hook
-from subagent_reuse.base import config
-from subagent_reuse.clients.claude.recorder import Recorder
-from subagent_reuse.clients.contract import Asker
-from subagent_reuse.service.facade import Service
+from subagent_reuse import config, hook
+from subagent_reuse.briefing import commands
+from subagent_reuse.search import results
+from subagent_reuse.store import notes
+from subagent_reuse.tools.service import Service
+from subagent_reuse.transcripts.claude.recorder import Recorder
+from subagent_reuse.transcripts.contract import Asker
 
 from .stdio import PROGRAM
 
@@ -84,7 +87,7 @@ class World:
         return config.load({name: str(folder) for name, folder in folders.items()})
 
     def call(self, tool, project=None, **arguments):
-        with closing(Service(self.config(project), patient=True)) as service:
+        with closing(Service(self.config(project), waits=True)) as service:
             return service.call(tool, arguments)
 
     def route(self, *files, **arguments):
@@ -115,16 +118,41 @@ class World:
     def recall(self, query, **arguments):
         return self.call("recall", query=query, **arguments)["results"]
 
-    def hook(self, event, client=""):
+    def hook(self, event, client="claude"):
         """Return the hook's output for an event, or {}."""
-        replies = [b"{}"]
-        hook.answer(json.dumps(event).encode(), os.environ, replies.append, math.inf, client)
-        return json.loads(replies[-1])
+        data = json.dumps(event).encode()
+        return json.loads(hook.answer(data, os.environ, time.monotonic() + 60, client) or b"{}")
+
+    def launch(self, prompt, session=None, agent_id=None, **given):
+        """Record a call that starts a background agent, and return its SubagentStart event."""
+        session, agent_id = session or self.session(), agent_id or f"a{uuid.uuid4().hex[:16]}"
+        given = {"prompt": prompt, "description": "A task", "subagent_type": "Explore"} | given
+        session.result(session.call("Agent", given), f"Async agent launched.\nagentId: {agent_id}")
+        return start_event(session, agent_id, given["subagent_type"])
 
     def briefing(self, prompt, **given):
-        event = {"tool_name": "Agent", "tool_input": {"prompt": prompt, **given}}
-        updated = self.hook(event).get("hookSpecificOutput", {}).get("updatedInput", {})
-        return updated.get("prompt", "").removeprefix(prompt).strip()
+        """Return what the hook tells an explorer with this task."""
+        return added(self.hook(self.launch(prompt, **given)))
+
+    def findings(self, file="", include_retracted=False):
+        """Return what the `findings` command lists."""
+        listed = partial(
+            results.findings, file=file, limit=500, include_retracted=include_retracted
+        )
+        return self.in_workspace(listed)["findings"]
+
+    def note(self, text, *files, replaces=""):
+        return self.in_workspace(lambda workspace: notes.own_note(workspace, text, files, replaces))
+
+    def retract(self, finding_id, undo=False):
+        return self.in_workspace(lambda workspace: notes.retract(workspace, finding_id, undo=undo))
+
+    def briefings(self):
+        return self.in_workspace(lambda workspace: commands.briefings(workspace, 500))
+
+    def in_workspace(self, work):
+        with closing(Service(self.config(), waits=True)) as service:
+            return service.run(work)
 
     def run(self, *arguments, stdin="", code=0, **env):
         done = subprocess.run(
@@ -163,6 +191,26 @@ class World:
     def commit(self, cwd=None):
         for arguments in (["init"], ["add", "."], ["commit", "-m", "Start"]):
             self.git(*arguments, cwd=cwd)
+
+
+def start_event(session, agent_id, agent_type="Explore"):
+    return {
+        "hook_event_name": "SubagentStart",
+        "session_id": session.session,
+        "transcript_path": str(session.path),
+        "cwd": session.cwd,
+        "agent_id": agent_id,
+        "agent_type": agent_type,
+    }
+
+
+def added(reply):
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def tick():
+    """Wait until a file's time differs from a transcript's, since the disk's clock is coarser."""
+    time.sleep(0.02)
 
 
 def rewrite(path, change):

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from subagent_reuse.base import limits
-from subagent_reuse.base.errors import ReuseError
+from subagent_reuse import limits
+from subagent_reuse.errors import ReuseError
 from tests.support.members import Member
 from tests.support.postgres import ROOT
 from tests.support.world import CALLBACK, SESSION, SHOP, TOKENS, posix_only
@@ -127,7 +127,7 @@ def test_a_finding_that_rests_on_all_its_agent_saw_is_unverified_elsewhere(autho
 def test_a_correction_travels_and_the_retracted_words_do_not(author, reader):
     reader.import_(author.export())
     wrong = author.recall("zebra")[0]["finding_id"]
-    author.call("note", text="It is an okapi.", files=[CALLBACK], replaces=wrong)
+    author.note("It is an okapi.", files=[CALLBACK], replaces=wrong)
     assert "zebra" not in author.export().read_text()
     reader.import_(author.export())
     assert reader.known() == [(SOURCE, "current", "It is an okapi.")]
@@ -149,7 +149,7 @@ def test_an_agent_can_correct_a_finding_with_the_ids_that_recall_gave_it(author,
     ],
 )
 def test_a_file_that_was_saved_again_still_imports(author, reader, resave):
-    author.call("note", text="Caf\u00e9 \u2028 \U0001f993", files=[SESSION])
+    author.note("Caf\u00e9 \u2028 \U0001f993", files=[SESSION])
     path = author.export()
     path.write_bytes(resave(path.read_text("utf-8")))
     assert reader.import_(path).imported.findings == 2
@@ -261,9 +261,7 @@ def test_a_file_cannot_replace_a_finding_by_taking_its_id(author, reader, record
     reader.import_(saved(reader, record))
     for member in (author, reader):
         member.import_(saved(member, forged))
-        assert len({hit["finding_id"] for hit in member.call("findings")["findings"]}) == len(
-            member.known()
-        )
+        assert len({hit["finding_id"] for hit in member.findings()}) == len(member.known())
         assert [hit["text"] for hit in member.recall("zebra")] == [ZEBRA]
 
 

@@ -13,14 +13,13 @@ import psycopg
 import pytest
 from msgspec import structs
 
-from subagent_reuse.base.errors import InputError, ReuseError
-from subagent_reuse.code.project import Project
-from subagent_reuse.service import consent
-from subagent_reuse.service.facade import Service
-from subagent_reuse.service.outgoing import Outgoing
-from subagent_reuse.service.record_files import Tally
-from subagent_reuse.service.sync import Sync
-from subagent_reuse.store import postgres_schema
+from subagent_reuse.errors import InputError, ReuseError
+from subagent_reuse.project.project import Project
+from subagent_reuse.team import consent, postgres_schema
+from subagent_reuse.team.files import Tally
+from subagent_reuse.team.outgoing import Outgoing
+from subagent_reuse.team.sync import Sync
+from subagent_reuse.tools.service import Service
 from tests.support.members import Member
 from tests.support.postgres import PASSWORD, ROOT, Postgres, programs
 from tests.support.stdio import PROGRAM, Server
@@ -185,7 +184,7 @@ def test_a_member_cannot_forge_rewrite_or_delete_anothers_record(team, a, b):
 
 def test_a_read_only_role_receives_and_cannot_write(team, a):
     ci = team.member("ci")
-    ci.call("note", text="From a build.", files=[SESSION])
+    ci.note("From a build.", files=[SESSION])
     a.sync()
     assert ci.run("sync").stdout.endswith("This role may only read. Received 1 finding.\n")
     with team.connect("ci") as own, pytest.raises(psycopg.errors.InsufficientPrivilege):
@@ -197,16 +196,16 @@ def test_anyones_correction_reaches_everyone_and_can_be_undone(team, a, b):
     ci = team.member("ci")
     sync(a, b)
     wrong = b.recall("zebra")[0]["finding_id"]
-    b.call("note", text="It is an okapi.", replaces=wrong)
+    b.note("It is an okapi.", replaces=wrong)
     assert b.sync().sent == Tally(findings=1, retractions=1)
     sync(a, ci)
     assert a.known() == ci.known() == [("teammate member_b", "current", "It is an okapi.")]
     assert team.rows() == [("member_a",), ("member_b",), ("member_b",)]
-    ci.call("retract", finding_id=wrong, undo=True)
+    ci.retract(wrong, undo=True)
     ci.lose_index()
     sync(ci, a)
     assert (len(ci.recall("zebra")), a.recall("zebra")) == (1, [])
-    b.call("retract", finding_id=wrong, undo=True)
+    b.retract(wrong, undo=True)
     sync(b, a)
     assert len(a.recall("zebra")) == 1
 
@@ -214,18 +213,18 @@ def test_anyones_correction_reaches_everyone_and_can_be_undone(team, a, b):
 def test_what_its_author_retracts_is_taken_off_the_server_until_that_is_undone(team, a, b):
     sync(a, b)
     own = a.recall("zebra")[0]["finding_id"]
-    a.call("retract", finding_id=own)
+    a.retract(own)
     sync(a, b)
     assert (b.known(), "zebra" in str(team.rows("body"))) == ([], False)
-    a.call("retract", finding_id=own, undo=True)
+    a.retract(own, undo=True)
     sync(a, b)
     assert b.known() == [FROM_A]
 
 
 @pytest.mark.parametrize("index_is_lost", [False, True])
 def test_forget_withdraws_ones_own_and_nobody_elses(team, a, b, index_is_lost):
-    a.call("note", text="A's note.", files=[SESSION])
-    b.call("note", text="B's note.", files=[SESSION])
+    a.note("A's note.", files=[SESSION])
+    b.note("B's note.", files=[SESSION])
     sync(a, b, a)
     assert "next `sync` withdraws" in a.run("forget", "a1").stdout
     a.forget("notes")
@@ -241,7 +240,7 @@ def test_forget_withdraws_ones_own_and_nobody_elses(team, a, b, index_is_lost):
 
 def test_one_role_on_two_machines_keeps_both_until_it_leaves(team, a, b):
     laptop = team.member("member_a", "-laptop")
-    laptop.call("note", text="On the road.", files=[SESSION])
+    laptop.note("On the road.", files=[SESSION])
     sync(a, laptop, a)
     assert FROM_A in laptop.known()
     laptop.forget()
@@ -253,7 +252,7 @@ def test_one_role_on_two_machines_keeps_both_until_it_leaves(team, a, b):
 
 @pytest.mark.parametrize("fault", ["deleted", "damaged", "renamed"])
 def test_after_a_fault_of_the_index_all_is_fetched_again_and_nothing_withdrawn(team, a, b, fault):
-    b.call("note", text="B's note.", files=[SESSION])
+    b.note("B's note.", files=[SESSION])
     sync(a, b)
     before = b.known()
     b.suffer(fault)
@@ -359,7 +358,7 @@ def test_a_database_restored_from_an_older_dump_in_another_cluster_is_caught_up(
     a.sync()
     dump = [programs() / "pg_dump", "-Fc", team.server.url("admin", team.name)]
     saved = subprocess.run(dump, check=True, stdout=PIPE).stdout
-    a.call("note", text="After the dump.", files=[SESSION])
+    a.note("After the dump.", files=[SESSION])
     sync(a, b)
     before = b.known()
     with Postgres() as other:
@@ -395,7 +394,7 @@ def test_with_the_server_down_all_local_works_and_sync_says_why(team, a, b):
     sync(a, b)
     team.server.crash()
     assert "Connection refused" in b.run("sync", code=1).stderr
-    b.call("note", text="Offline.", files=[SESSION])
+    b.note("Offline.", files=[SESSION])
     assert FROM_A in b.known()
     assert "Would send 1 finding" in b.run("sync", "--dry-run").stdout
     team.server.start()
@@ -463,7 +462,7 @@ def serving(member, **changes):
 
 def test_the_server_syncs_by_itself_once_that_was_asked_for(team, a, b):
     assert b.json("sync", "--auto")["auto"]
-    b.call("note", text="B's note.", files=[SESSION])
+    b.note("B's note.", files=[SESSION])
     with serving(b) as running:
         running.request("tools/list")
         until(team.rows)
@@ -478,7 +477,7 @@ def test_settings_cannot_redirect_the_background_sync(team, a):
     other = Team(team.server, team.folder)
     other.set_up()
     a.sync(auto=True)
-    a.call("note", text="Private.", files=[SESSION])
+    a.note("Private.", files=[SESSION])
     with serving(a, SUBAGENT_TEAM_URL=team.server.url("member_a", other.name)) as running:
         running.request("tools/list")
         assert b"Not syncing: `sync --auto` was for shop at" in running.process.stderr.readline()
@@ -501,11 +500,11 @@ def in_background(member, **changes):
 
 def test_settings_cannot_start_the_background_sync(team, a):
     a.sync()
-    a.call("note", text="Private.", files=[SESSION])
+    a.note("Private.", files=[SESSION])
     in_background(a)
     assert len(team.rows()) == 1
     a.sync(auto=True)
-    a.call("note", text="More private.", files=[SESSION])
+    a.note("More private.", files=[SESSION])
     planted = a.data.rename(a.project / "data")
     in_background(a, data_dir=str(planted))
     shutil.copytree(planted, a.data)

@@ -1,20 +1,19 @@
 """The whole story on a sample project. Only the subagents are staged; every answer is real."""
 
 import json
-import math
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from .. import hook
-from ..base import config
-from ..clients.claude.recorder import Recorder
-from ..clients.contract import Asker
+from .. import config, hook
 from ..report import summary
-from ..service.facade import Service
-from ..service.scanner import Progress
+from ..store.scan import no_meter
+from ..tools.service import Service
+from ..transcripts.claude.recorder import Recorder
+from ..transcripts.contract import Asker
 from . import report_view, views
 from .terminal import heading, say
 
@@ -32,11 +31,12 @@ _FILES = {
     "src/billing/invoice.ts": "export const total = (lines) => sum(lines);\n",
 }
 _REPORT = f"""\
-- `callback()` ({_CALLBACK}:1-4) now redirects to the `next` parameter after sign-in.
-- `session()` in {_SESSION} ends a sign-in after 15 minutes."""
-_SECOND_REPORT = f"""\
-- `refresh` ({_TOKENS}:1) exchanges the token without checking its age.
-- `SESSION_MINUTES` ({_LIMITS}:1) is 60, so a session lasts an hour."""
+## Redirect
+`callback()` ({_CALLBACK}:3) always redirects to `/` after sign-in.
+
+## Session length
+A session ends after 15 minutes: `session()` takes `SESSION_MINUTES` from {_LIMITS}:1."""
+_SECOND_REPORT = f"`refresh` ({_TOKENS}:1) exchanges the token, but does not extend a session."
 
 
 class _Billed(Recorder):
@@ -79,16 +79,12 @@ def told() -> Iterator[Service]:
         session = _Billed.new_session(folder / "projects", str(folder / "shop")).user("Fix sign-in")
         with closing(Service(config.load(env))) as service:
             _story(service, session, env)
-        with closing(Service(config.load(env), patient=True)) as service:
+        with closing(Service(config.load(env), waits=True)) as service:
             heading(
-                "7. The report prices the staged tokens. With --html it also shows what is known"
+                "6. The report prices the staged tokens. With --html it also shows what is known"
             )
             report_view.cost(summary.build(service, all_projects=False, meter=no_meter)[0])
             yield service
-
-
-def no_meter(_total: int) -> Progress:
-    return lambda _done: None
 
 
 def _story(service: Service, session: Recorder, env: dict[str, str]) -> None:
@@ -96,43 +92,36 @@ def _story(service: Service, session: Recorder, env: dict[str, str]) -> None:
         asker = Asker("claude", session.call(tool, arguments))
         views.result(tool, service.call(tool, arguments, asker))
 
-    def change(name: str, old: str, new: str) -> None:
-        path = Path(session.cwd, name)
-        path.write_text(path.read_text().replace(old, new, 1))
+    def start(prompt: str, description: str) -> Recorder:
+        """Start an explorer as the client does, and show what the hook tells it."""
+        agent = session.spawn(prompt, description, "Explore")
+        event = {
+            "hook_event_name": "SubagentStart",
+            "session_id": session.session,
+            "transcript_path": str(session.path),
+            "agent_id": agent.fields["agentId"],
+            "agent_type": "Explore",
+        }
+        reply = json.loads(hook.answer(json.dumps(event).encode(), env, time.monotonic() + 30))
+        briefing = reply["hookSpecificOutput"]["additionalContext"]
+        say(briefing, indent=2)
+        return agent.line(type="attachment", attachment={"content": [briefing]})
 
     say(("A sample project, with staged subagents. Every answer comes from the real code.", "dim"))
-    heading("1. Claude Code is about to delegate a fix, and asks who knows the files")
-    ask("route_task", task="Fix the redirect", files=[_CALLBACK, _SESSION])
+    heading("1. Claude Code starts an explorer. Nothing is known yet, so it gets only advice")
+    agent = start("Explain how sign-in works, from the callback to the session.", "Explore sign-in")
+    session.collect(agent.read(_CALLBACK).read(_SESSION).read(_LIMITS), _REPORT)
 
-    heading("2. A subagent reads three files and edits callback.ts. Then comes a related task")
-    agent = session.spawn("Fix the redirect after sign-in.", "Fix the sign-in redirect")
-    agent.read(_CALLBACK).read(_SESSION).read(_LIMITS).edit(_CALLBACK, "'/'", "req.query.next")
-    session.collect(agent, _REPORT)
-    ask("route_task", task="Refresh the token", files=[_CALLBACK, _TOKENS])
+    heading("2. Its report has answered the next task, and its files are unchanged")
+    agent = start("After how many minutes does a session end?", "Find the session length")
+    session.collect(agent.read(_SESSION).read(_LIMITS).read(_TOKENS), _SECOND_REPORT)
 
-    heading("3. Someone adds two lines above callback(). The finding survives, with today's lines")
-    change(_CALLBACK, "", "import { signIn } from './sign-in';\n\n")
-    ask("recall", query="callback next parameter")
-    say("\nThe agent's view of the file is stale all the same, which lowers its score:")
-    ask("route_task", task="Refresh the token", files=[_CALLBACK, _TOKENS])
+    heading("3. You, or Claude, can search what agents found")
+    ask("recall", query="Where does the callback redirect?")
 
-    heading("4. Someone changes a constant in limits.ts. The finding on session() does not survive")
-    change(_LIMITS, "15", "60")
+    heading("4. Someone changes limits.ts. What rested on it is no longer current, and not briefed")
+    Path(session.cwd, _LIMITS).write_text("export const SESSION_MINUTES = 60;\n")
     ask("recall", query="session minutes")
 
-    heading("5. In a new session nobody asks. The hook adds this to the subagent's prompt")
-    prompt = "Where does callback.ts redirect after sign-in, and when does a session end?"
-    later = _Billed.new_session(session.path.parents[1], session.cwd).user("Check sign-in")
-    given = {"prompt": prompt, "description": "Trace the end of a session"}
-    agent = later.spawn(prompt, given["description"])
-    agent.path.unlink()  # Its transcript begins after the hook, with the prompt that it was given.
-    call_id = json.loads(agent.path.with_suffix(".meta.json").read_text())["toolUseId"]
-    event = {"tool_name": "Agent", "session_id": later.session, "tool_use_id": call_id}
-    replies: list[bytes] = []
-    hook.answer(json.dumps(event | {"tool_input": given}).encode(), env, replies.append, math.inf)
-    briefed = json.loads(replies[-1])["hookSpecificOutput"]["updatedInput"]["prompt"]
-    say(briefed.removeprefix(prompt).strip(), indent=2)
-    later.collect(agent.user(briefed).read(_SESSION).read(_LIMITS).read(_TOKENS), _SECOND_REPORT)
-
-    heading("6. A task about other files gets a new agent")
-    ask("route_task", task="Round the totals in src/billing/invoice.ts")
+    heading("5. If asked, route_task says whether an earlier agent knows a task's files")
+    ask("route_task", task="Refresh the token", files=[_CALLBACK, _TOKENS])

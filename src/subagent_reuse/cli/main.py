@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import __version__
-from ..base import config
-from ..base.errors import InputError, ReuseError
-from ..base.text import printable
-from ..service.tools import Json
+from .. import __version__, config, limits
+from ..errors import InputError, ReuseError
+from ..model import DEFAULT_TYPE, Json
+from ..text.display import printable
 from . import output
 from .sharing import COMMANDS as SHARING_COMMANDS
 
 if TYPE_CHECKING:
-    from ..service.facade import Service
+    from ..store.workspace import Workspace
+    from ..tools.service import Service
 
 _SCOPES = click.Choice(["user", "project", "local"])
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -158,14 +158,24 @@ def agents(as_json: bool, **arguments: object) -> None:
     _call("list_agents", arguments, as_json)
 
 
-@cli.command(epilog=_examples("show a3f9", "show a3f9 -f src/auth/callback.ts"))
+@cli.command(
+    epilog=_examples("show a3f9", "show a3f9 -f src/auth/callback.ts", "show f70922fa1a27")
+)
 @click.argument("agent_id", metavar="ID")
 @_files("Lead with what concerns this file.")
 @click.option("-q", "--query", help="Lead with what is about this.")
 @click.option("--max-tokens", type=int, help="Default: 8000, or with --json 1500.")
 @_json
 def show(as_json: bool, **arguments: object) -> None:
-    """Show what an agent found, and which of its files have changed."""
+    """Show what an agent found and which of its files have changed, or show one finding."""
+    from ..search import results
+
+    wanted = printable(str(arguments["agent_id"]))
+    with _service() as service:
+        finding = service.run(lambda workspace: results.finding_unless_agent(workspace, wanted))
+    if finding:
+        _print("finding", finding, as_json)
+        return
     if arguments["max_tokens"] is None and not as_json:
         arguments["max_tokens"] = 8000
     _call("get_context", arguments, as_json)
@@ -186,6 +196,7 @@ def route(as_json: bool, **arguments: object) -> None:
 @click.argument("query", nargs=-1, required=True)
 @_files("Only from agents that dealt with this file.")
 @click.option("-n", "--limit", type=int, help="How many results. Default: 5.")
+@click.option("--max-tokens", type=int, help="Default: 2000.")
 @_json
 def recall(query: tuple[str, ...], as_json: bool, **arguments: object) -> None:
     """Search what earlier agents were asked and concluded."""
@@ -194,12 +205,22 @@ def recall(query: tuple[str, ...], as_json: bool, **arguments: object) -> None:
 
 @cli.command(epilog=_examples("findings", "findings src/auth/callback.ts"))
 @click.argument("file", required=False, type=click.Path(readable=False))
-@click.option("-n", "--limit", type=int, help="How many. Default: 50.")
+@click.option(
+    "-n", "--limit", type=click.IntRange(1), default=50, show_default=True, help="How many."
+)
 @click.option("--include-retracted", "--all", is_flag=True, help="Also list retracted ones.")
 @_json
-def findings(as_json: bool, **arguments: object) -> None:
+def findings(file: str | None, limit: int, include_retracted: bool, as_json: bool) -> None:
     """List what is known about a file, a folder or the project, and whether it still holds."""
-    _call("findings", arguments, as_json)
+    from ..search import results
+
+    _run(
+        "findings",
+        as_json,
+        lambda w: results.findings(
+            w, printable(file or ""), limit, include_retracted=include_retracted
+        ),
+    )
 
 
 @cli.command(
@@ -211,28 +232,36 @@ def findings(as_json: bool, **arguments: object) -> None:
 @_files("A file that it is about.")
 @click.option("--replaces", metavar="ID", help="The finding that it corrects.")
 @_json
-def note(as_json: bool, **arguments: object) -> None:
-    """Add a finding of your own, anchored to the files as they are now."""
-    _call("note", arguments, as_json)
+def note(text: str, files: tuple[str, ...], replaces: str | None, as_json: bool) -> None:
+    """Add a finding of your own, which rests on its files as they are now."""
+    from ..store import notes
+
+    _check_text("TEXT", text)
+    _run("note", as_json, lambda w: notes.own_note(w, text, files, printable(replaces or "")))
 
 
 @cli.command(epilog=_examples("retract f3a9", "retract f3a9 --undo"))
 @click.argument("finding_id", metavar="ID")
 @click.option("--undo", is_flag=True, help="Bring it back.")
 @_json
-def retract(as_json: bool, **arguments: object) -> None:
+def retract(finding_id: str, undo: bool, as_json: bool) -> None:
     """Withdraw a wrong finding from all results and briefings."""
-    _call("retract", arguments, as_json)
+    from ..store import notes
+
+    _run("retract", as_json, lambda w: notes.retract(w, printable(finding_id), undo=undo))
 
 
 @cli.command(epilog=_examples('brief "How does src/auth/callback.ts choose where to redirect?"'))
 @click.argument("task")
-@click.option("--description", help="The spawn's few words.")
-@click.option("--agent-type", help="Default: general-purpose.")
+@click.option("--description", default="", help="The spawn's few words.")
+@click.option("--agent-type", default=DEFAULT_TYPE, show_default=True, help="Who would do it.")
 @_json
-def brief(as_json: bool, **arguments: object) -> None:
+def brief(task: str, description: str, agent_type: str, as_json: bool) -> None:
     """Show the briefing that a task would get, or why it would get none."""
-    _call("brief", arguments, as_json)
+    from ..briefing import commands
+
+    _check_text("TASK", task)
+    _run("brief", as_json, lambda w: commands.brief(w, task, description, printable(agent_type)))
 
 
 @cli.command(epilog=_examples("briefings -n 3"))
@@ -240,9 +269,33 @@ def brief(as_json: bool, **arguments: object) -> None:
     "-n", "--limit", type=click.IntRange(1), default=10, show_default=True, help="How many."
 )
 @_json
-def briefings(as_json: bool, **arguments: object) -> None:
+def briefings(limit: int, as_json: bool) -> None:
     """Show what the hook added to which spawns, and why the others got nothing."""
-    _call("briefings", arguments, as_json)
+    from ..briefing import commands
+
+    _run("briefings", as_json, lambda workspace: commands.briefings(workspace, limit))
+
+
+@cli.command(epilog=_examples("disable"))
+def disable() -> None:
+    """Stop all scanning, briefing and sharing for this project. Nothing is erased."""
+    print(printable(f"Disabled for {_switch(disabled=True)}. `subagent-reuse enable` undoes this."))
+
+
+@cli.command(epilog=_examples("enable"))
+def enable() -> None:
+    """Undo `disable`."""
+    print(printable(f"Enabled for {_switch(disabled=False)}."))
+
+
+def _switch(*, disabled: bool) -> str:
+    from ..project.identity import Identities
+    from ..project.project import Project
+
+    settings = config.load()
+    project = Project(settings.project_path)
+    Identities(settings.data_dir).switch(project, disabled=disabled)
+    return project.key
 
 
 @cli.command(epilog=_examples("forget a3f9", "forget main", "forget --all"))
@@ -320,20 +373,35 @@ def _call(tool: str, arguments: Json, as_json: bool) -> None:
     if "files" in arguments:
         arguments["files"] = list(arguments["files"])
     with _service() as service:
-        result = service.call(tool, arguments)
+        _print(tool, service.call(tool, arguments), as_json)
+
+
+def _run(view: str, as_json: bool, work: "Callable[[Workspace], Json]") -> None:
+    with _service() as service:
+        _print(
+            view, service.run(lambda workspace: work(workspace) | workspace.extra_fields), as_json
+        )
+
+
+def _print(view: str, result: Json, as_json: bool) -> None:
     if as_json:
         output.as_json(result)
     else:
         from . import views
 
-        views.result(tool, result)
+        views.result(view, result)
+
+
+def _check_text(name: str, text: str) -> None:
+    if not 0 < len(text.strip()) <= limits.TEXT_ARGUMENT_CHARS:
+        raise InputError(f"{name} must have from 1 to {limits.TEXT_ARGUMENT_CHARS:,} characters.")
 
 
 @contextmanager
 def _service() -> Iterator["Service"]:
-    from ..service.facade import Service
+    from ..tools.service import Service
 
-    with closing(Service(config.load(), patient=True)) as service:
+    with closing(Service(config.load(), waits=True)) as service:
         yield service
     if aside := service.database.set_aside:
         message = f"The index was damaged, and has been rebuilt. The old one is {aside}"

@@ -3,16 +3,14 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import json
 
-from ..base.text import count, printable
+from ..text.display import count, printable
 
 if TYPE_CHECKING:
-    from ..service.history import Meter, Summary
-    from ..service.scanner import Progress
+    from ..store.scan import Meter, Progress, Summary
 
 
 def as_json(value: object) -> None:
@@ -30,12 +28,14 @@ def progress_bar(title: str) -> Iterator["Meter"]:
     from rich.console import Console
 
     columns = (*progress.Progress.get_default_columns(), progress.DownloadColumn())
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, auto_refresh=False
+    ) as bar:
         task = bar.add_task(title, total=None)
 
         def meter(total: int) -> "Progress":
             bar.reset(task, total=total)
-            return partial(bar.advance, task)
+            return lambda done: bar.update(task, advance=done, refresh=True)
 
         yield meter
 
@@ -48,6 +48,7 @@ def scanned(summary: "Summary", project: str | None) -> None:
     ]
     if summary.damaged_lines:
         lines.append(f"Skipped {count(summary.damaged_lines, 'damaged or oversized line')}.")
+    lines += (f"Not scanned, because it is disabled: {folder}" for folder in summary.disabled)
     lines += (f"Not read: {reason}" for reason in summary.skipped)
     print(printable("\n".join(lines)))
 

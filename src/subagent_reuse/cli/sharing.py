@@ -2,25 +2,26 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
-from ..base.text import count, printable
+from .. import config
+from ..text.display import count, printable
 from . import output
 
 if TYPE_CHECKING:
-    from ..service.record_files import Tally
-    from ..service.sharing import Preview, Sharing
-    from ..service.sync import Synced
+    from ..team.files import Tally
+    from ..team.sharing import Preview, Sharing
+    from ..team.sync import Synced
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _EXAMPLES = "\b\nExamples:\n  subagent-reuse "
 _WHAT_LEAVES = (
-    "What leaves this machine: subagents' anchored findings, your notes and your corrections, with "
-    "the project paths, line numbers and hashes that they rest on. Findings can quote code.\n"
-    "What stays: tasks, main conversations and absolute paths. Secrets are redacted by pattern.\n"
+    "What leaves this machine: subagents' reports, your notes and your retractions, with the paths "
+    "and hashes of the files that they rest on. Findings can quote code.\n"
+    "What stays: tasks, main conversations, and all from an agent that saw a file which git does "
+    "not track or which you have denied. Secrets are redacted by pattern.\n"
     "`sync --dry-run` lists it all."
 )
 
@@ -29,13 +30,16 @@ _WHAT_LEAVES = (
 @click.argument("file", type=click.Path(dir_okay=False, readable=False))
 @_json
 def export(file: str, as_json: bool) -> None:
-    """Write subagents' anchored findings, your notes and your corrections to a file."""
-    with _sharing() as sharing:
-        result = sharing.export(file)
+    """Write subagents' reports, your notes and your retractions to a file."""
+    result = _sharing().export(file)
     if as_json:
         output.as_json(result)
     else:
-        _say(f"Wrote {_words(result.exported)} to {file}.", *_unfit(result.unfit))
+        _say(
+            f"Wrote {_words(result.exported)} to {file}.",
+            *_unfit(result.unfit),
+            *_kept_in(result.kept_in),
+        )
 
 
 @click.command("import", epilog=f"{_EXAMPLES}import findings.jsonl")
@@ -43,8 +47,7 @@ def export(file: str, as_json: bool) -> None:
 @_json
 def import_(file: str, as_json: bool) -> None:
     """Add the findings in an exported file. `forget team` removes them again."""
-    with _sharing() as sharing:
-        result = sharing.import_(file)
+    result = _sharing().import_(file)
     if as_json:
         output.as_json(result)
     else:
@@ -76,25 +79,25 @@ def sync(yes: bool, as_json: bool, **modes: bool) -> None:
             click.confirm("Go on?", abort=True, err=True)
 
     result: object
-    with _sharing() as sharing:
-        if modes["dry_run"]:
-            result = preview = sharing.preview()
-            lines = [*_listed(preview)]
-        elif modes["no_auto"]:
-            sharing.stop_syncing()
-            result, lines = {"auto": False}, ["This project is not synced in the background."]
-        elif modes["set_up"]:
-            server = sharing.set_up()
-            result, lines = {"server": server}, [f"The database {server} is ready."]
-        elif modes["leave"]:
-            if asks:
-                click.confirm("Withdraw all that your role has sent?", abort=True, err=True)
-            number = sharing.leave()
-            result = {"withdrawn": number}
-            lines = [f"Withdrew {count(number, 'record')}. This project is no longer synced."]
-        else:
-            result = synced = sharing.sync(announce, auto=modes["auto"], again=modes["again"])
-            lines = [*_synced(synced)]
+    sharing = _sharing()
+    if modes["dry_run"]:
+        result = preview = sharing.preview()
+        lines = [*_listed(preview)]
+    elif modes["no_auto"]:
+        sharing.stop_syncing()
+        result, lines = {"auto": False}, ["This project is not synced in the background."]
+    elif modes["set_up"]:
+        server = sharing.set_up()
+        result, lines = {"server": server}, [f"The database {server} is ready."]
+    elif modes["leave"]:
+        if asks:
+            click.confirm("Withdraw all that your role has sent?", abort=True, err=True)
+        number = sharing.leave()
+        result = {"withdrawn": number}
+        lines = [f"Withdrew {count(number, 'record')}. This project is no longer synced."]
+    else:
+        result = synced = sharing.sync(announce, auto=modes["auto"], again=modes["again"])
+        lines = [*_synced(synced)]
     if as_json:
         output.as_json(result)
     else:
@@ -105,17 +108,19 @@ COMMANDS = (export, import_, sync)
 
 
 def _listed(preview: "Preview") -> Iterator[str]:
-    from ..store.exchange import Retraction
+    from ..store.formats.records_1 import RetractionRecord
+    from ..team.records import paths_of
 
     for record in preview.records:
-        if isinstance(record, Retraction):
+        if isinstance(record, RetractionRecord):
             yield f"retract {record.finding_id}"
             continue
+        yield f"{record.kind} on {', '.join(paths_of(record)) or 'no file'}"
         for finding in record.findings:
-            named = (p for anchor in finding.anchors for p in (anchor.path, *dict(anchor.known)))
-            yield f"{record.kind} {finding.id}  {', '.join(filter(None, dict.fromkeys(named)))}"
             words = "\n".join((*finding.headings, finding.text))
+            yield f"  {finding.id}"
             yield from (f"    {line}" for line in words.split("\n"))
+    yield from _kept_in(preview.kept_in)
     yield from (f"withdraw {key}" for key in preview.withdrawn)
     yield f"Would send {_words(preview.would_send)} of {preview.repository} to {preview.server}."
 
@@ -125,6 +130,7 @@ def _synced(result: "Synced") -> Iterator[str]:
     sent = "This role may only read" if result.read_only else f"Sent {_words(result.sent)}"
     yield f"{sent}. Received {_words(result.received)}."
     yield from _unfit(result.unfit)
+    yield from _kept_in(result.kept_in)
     if result.refused:
         yield f"Refused {count(result.refused, 'record')}:"
         yield from (f"  {reason}." for reason in result.reasons)
@@ -133,7 +139,12 @@ def _synced(result: "Synced") -> Iterator[str]:
 
 
 def _unfit(number: int) -> list[str]:
-    return [f"Left out {count(number, 'section')} too large to share."] * bool(number)
+    return [f"Left out {count(number, 'report')} too large to share."] * bool(number)
+
+
+def _kept_in(number: int) -> list[str]:
+    why = "only findings whose files are all tracked by git, and not denied, may leave"
+    return [f"Left out {count(number, 'finding')}: {why}."] * bool(number)
 
 
 def _words(tally: "Tally", otherwise: str = "nothing") -> str:
@@ -149,9 +160,7 @@ def _say(*lines: str) -> None:
     print(printable("\n".join(lines)))
 
 
-@contextmanager
-def _sharing() -> Iterator["Sharing"]:
-    from .main import _service  # which imports this module
+def _sharing() -> "Sharing":
+    from ..team.sharing import Sharing
 
-    with _service() as service:
-        yield service.sharing
+    return Sharing(config.load())

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from ..base.text import printable
+from ..text.display import printable
 
 Part = str | tuple[str, str]  # text, or text and its style
 

@@ -3,9 +3,11 @@
 import time
 from datetime import datetime
 
-from ..base.text import count, duration, line_words, listing, one_line
-from ..service.tools import Json
+from ..model import Json
+from ..text.display import count, duration, line_words, listing, one_line
 from .terminal import Part, heading, line, say, show, status, table, text
+
+_KINDS = {"summary": "report", "learning": "remark", "compaction": "compaction summary"}
 
 
 def result(tool: str, found: Json) -> None:
@@ -15,12 +17,15 @@ def result(tool: str, found: Json) -> None:
         "route_task": _route,
         "recall": _recall,
         "findings": _findings,
+        "finding": lambda one: _results([one]),
         "note": _note,
         "retract": _retract,
         "brief": _brief,
         "briefings": _briefings,
     }
     views[tool](found)
+    if incomplete := found.get("index_incomplete"):
+        say((incomplete, "yellow"))
     if outside := found.get("outside_project"):
         say((f"Outside the project, so not counted: {', '.join(outside)}", "yellow"))
 
@@ -46,7 +51,9 @@ def _outcome(entry: Json) -> str:
     sources = f" from {', '.join(dict.fromkeys(entry['agent_ids']))}" * bool(entry["agent_ids"])
     if entry["withheld"]:
         return f"withheld {kind}{sources} (SUBAGENT_HOLDOUT)"
-    way = "at the agent's start" if entry["via"] == "start" else "in the prompt"
+    way = {"start": "at the agent's start", "stop": "after its answer"}.get(
+        entry["via"], "in the prompt"
+    )
     states = {
         True: f"delivered {way}",
         None: f"handed over {way}, unconfirmed",
@@ -122,9 +129,7 @@ def _context(found: Json) -> None:
             heading(title)
             body = text("\n\n".join(texts))
             body.highlight_regex(r"(?m)^#{1,6} .*", "bold")
-            body.highlight_regex(
-                r"\[(?:(?:stale|unverified)(?:: .*?)?|may be outdated)\] ", "yellow"
-            )
+            body.highlight_regex(r"\[(?:stale|unverified): .*?\] ", "yellow")
             show(body, 2)
     if found["files"]:
         heading("Files")
@@ -196,7 +201,7 @@ def _recall(found: Json) -> None:
         say("Nothing found.")
     _results(found["results"])
     if more := found.get("omitted_at_least"):
-        say("\n", (f"At least {count(more, 'more result')}; use --limit.", "dim"))
+        say("\n", (f"At least {count(more, 'more result')}; use --limit or --max-tokens.", "dim"))
 
 
 def _results(results: list[Json]) -> None:
@@ -206,10 +211,13 @@ def _results(results: list[Json]) -> None:
             if hit["agent_id"] not in ("main", "notes", "team")
             else hit["source"]
         )
-        about = f"  {hit['kind']} from {source}, {_ago(hit.get('said') or hit['last_active'])}"
+        age = _ago(hit.get("said") or hit["last_active"])
+        about = f"  {_KINDS.get(hit['kind'], hit['kind'])} from {source}, {age}"
         lead = (hit["finding_id"] or hit["agent_id"], "cyan")
         say("\n" * bool(at), lead, "  ", status(hit["status"]), (about, "dim"))
         say(hit["text"], indent=2)
+        if "reason" in hit:
+            say((f"Not current. {hit['reason']}", "yellow"), indent=2)
         for state in dict.fromkeys(file["status"] for file in hit["files"]):
             own = (file for file in hit["files"] if file["status"] == state)
             paths = [f"{file['path']}:{file['lines']}".rstrip(":") for file in own]

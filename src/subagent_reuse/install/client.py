@@ -7,11 +7,11 @@ import json
 import os
 import subprocess
 
-from ..base.config import Config
-from ..base.errors import ReuseError
-from ..base.text import one_line
-from ..code.project import Project
-from ..service.tools import SERVER_NAME, Json
+from ..config import SERVER_NAME, Config
+from ..errors import ReuseError
+from ..model import Json
+from ..project.project import Project
+from ..text.display import one_line
 from . import search_path
 from .settings import PLUGINS, JsonFile, Settings
 

@@ -5,9 +5,8 @@ import shlex
 from collections.abc import Iterator
 
 from .. import __version__
-from ..base.config import VARIABLES, Config
-from ..clients.codex import client
-from ..service.tools import SERVER_NAME
+from ..config import SERVER_NAME, VARIABLES, Config
+from ..transcripts.codex import client
 from . import program
 from .doctor import Check
 from .plan import Plan

@@ -10,15 +10,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..base.config import Config
-from ..base.errors import ReuseError
-from ..base.text import count, listing
-from ..clients.claude import hook, read_rules, storage
-from ..clients.claude.versions import parse_version
-from ..service.facade import Service
-from ..service.tools import SERVER_NAME, TOOLS
-from . import client, program, sqlite_notes, start_plugin
-from .settings import PROMPT_SUBMIT, Settings
+from ..config import SERVER_NAME, Config
+from ..errors import ReuseError
+from ..text.display import count, listing
+from ..tools.catalog import TOOLS
+from ..tools.service import Service
+from ..transcripts.claude import storage
+from . import client, program, sqlite_notes
+from .settings import Settings
 from .trial import Command, TrialError, variables
 
 _SETUP = "Run `subagent-reuse setup`."
@@ -41,7 +40,6 @@ def examine(config: Config) -> list[Check]:
         "registration": _registration,
         "permissions": _permissions,
         "hook": _hook,
-        "briefings": _briefings,
         "storage": _storage,
     }
     return examine_parts(config, parts)
@@ -62,30 +60,6 @@ def examine_parts(config: Config, parts: Parts) -> list[Check]:
 def _client(config: Config) -> Iterator[Check]:
     claude = client.Client(config)
     yield Check("ok", f"Claude Code {claude.version()} at {claude.path}")
-
-
-def _briefings(config: Config) -> Iterator[Check]:
-    """Say by which way briefings arrive, and why."""
-    if not (client.has_plugin(config) or any(s.hooks() for s in _readable_settings(config))):
-        return
-    version = parse_version(client.Client(config).version())
-    scopes = hook.scopes_for(config, os.environ)
-    if not (obstacle := hook.obstacle(scopes, version)):
-        yield Check("ok", "They are added to the prompt: no other hook matches a spawn.")
-    elif start_plugin.is_installed(config, version):
-        yield Check(
-            "ok",
-            f"They arrive at SubagentStart, because {obstacle}. Agents of one type that start "
-            "together get none.",
-        )
-    else:
-        remedy = _SETUP if start_plugin.has_event(version) else "Run `claude update`."
-        yield Check("warning", f"None arrive: {obstacle}, and no SubagentStart hook runs.", remedy)
-    if any(settings.hooks(PROMPT_SUBMIT) for settings in _readable_settings(config)):
-        yield Check("ok", "Prompts in the main conversation are briefed too.")
-    if config.outlines and read_rules.may_read(scopes) is None:
-        detail = f"No outlines: the Read rules in {scopes.unreadable[0]} cannot be read."
-        yield Check("warning", detail, "Fix that file.")
 
 
 def _registration(config: Config) -> Iterator[Check]:
@@ -199,7 +173,7 @@ def _storage(config: Config) -> Iterator[Check]:
 
 
 def _index(config: Config) -> Iterator[Check]:
-    with closing(Service(config, patient=True)) as service:
+    with closing(Service(config, waits=True)) as service:
         summary, path = service.scan(verify=True), service.database.path
     yield Check("ok", f"{count(summary.agents, 'agent')} of this project in {path}")
     if summary.damaged_lines:
@@ -223,10 +197,7 @@ def _index(config: Config) -> Iterator[Check]:
 
 def _sqlite(_: Config) -> Iterator[Check]:
     sqlite_notes.require_fts5()
-    if race := sqlite_notes.race():
-        yield Check("ok", f"It has FTS5. Note: {race}")
-    else:
-        yield Check("ok", f"SQLite {sqlite3.sqlite_version}, with FTS5")
+    yield Check("ok", f"SQLite {sqlite3.sqlite_version}, with FTS5")
 
 
 def _readable_settings(config: Config, *scopes: str) -> Iterator[Settings]:

@@ -3,7 +3,7 @@
 import json
 import re
 
-from ..service.tools import Json
+from ..model import Json
 from . import json_text
 from .table_file import Place, TableFile
 

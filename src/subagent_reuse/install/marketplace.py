@@ -8,7 +8,7 @@ import os
 import shutil
 import time
 
-from ..base.config import Config
+from ..config import Config
 from . import json_text
 from .settings import JsonFile
 

@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator
 from importlib import resources
 
-from ..base.config import Config
-from ..clients.opencode import client
-from ..service.tools import SERVER_NAME
+from ..config import SERVER_NAME, Config
+from ..transcripts.opencode import client
 from .doctor import Check
 from .jsonc_file import JsoncFile
 from .plan import Plan

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterator
 from typing import Protocol
 
-from ..base.config import Config
-from ..base.errors import ReuseError
-from ..base.text import count
-from ..clients import enrolment, registry
+from ..config import Config
+from ..errors import ReuseError
+from ..text.display import count
+from ..transcripts import enabled_clients, registry
 from . import doctor, program, search_path, sqlite_notes
 from .codex import Codex
 from .doctor import Check
@@ -50,7 +50,7 @@ def setup(config: Config, name: str, *, hooks: bool, prompts: bool, dry_run: boo
     other.put_in(plan, program.command(config.data_dir), hooks=hooks, prompts=prompts)
     notes = [other.after_setup] if hooks and plan.changes else []
     changes = list(plan.changes)
-    if enrolment.read(config.data_dir).get(name) != other.storage():
+    if enabled_clients.read(config.data_dir).get(name) != other.storage():
         changes.append(f"read {other.title}'s history, in {other.storage()}")
     if program.is_throwaway():
         lasting = program.lasting_folder(config.data_dir)
@@ -60,19 +60,18 @@ def setup(config: Config, name: str, *, hooks: bool, prompts: bool, dry_run: boo
         if program.is_throwaway():
             program.copy_out_of_cache(config.data_dir)
         plan.carry_out()
-        enrolment.put(config.data_dir, name, other.storage())
-    notes += [sqlite_notes.race() or ""] if changes else []
+        enabled_clients.put(config.data_dir, name, other.storage())
     return Outcome(changes, list(filter(None, notes)))
 
 
 def uninstall(config: Config, name: str, *, dry_run: bool) -> list[str]:
     other, plan = OTHERS[name], Plan(config.data_dir)
     other.take_out(plan)
-    is_read = name in enrolment.read(config.data_dir)
+    is_read = name in enabled_clients.read(config.data_dir)
     if not dry_run:
         plan.carry_out()
         if is_read:
-            enrolment.put(config.data_dir, name, None)
+            enabled_clients.put(config.data_dir, name, None)
     return plan.changes + [f"stop reading {other.title}'s history"] * is_read
 
 
@@ -80,7 +79,7 @@ def not_set_up(config: Config) -> list[str]:
     return [
         f"{other.title} is here too. To share findings with it: `{_setup_command(name)}`."
         for name, other in OTHERS.items()
-        if name not in enrolment.read(config.data_dir) and _is_present(name)
+        if name not in enabled_clients.read(config.data_dir) and _is_present(name)
     ]
 
 
@@ -88,7 +87,7 @@ def still_set_up(config: Config, *, but: str) -> list[str]:
     return [
         f"{other.title} is still set up: `subagent-reuse uninstall --client {name}` undoes that."
         for name, other in OTHERS.items()
-        if name != but and name in enrolment.read(config.data_dir)
+        if name != but and name in enabled_clients.read(config.data_dir)
     ]
 
 
@@ -121,7 +120,7 @@ def _registration(config: Config, other: Other, remedy: str) -> Iterator[Check]:
 
 
 def _storage(config: Config, name: str, remedy: str) -> Iterator[Check]:
-    other, recorded = OTHERS[name], enrolment.read(config.data_dir).get(name)
+    other, recorded = OTHERS[name], enabled_clients.read(config.data_dir).get(name)
     if not recorded:
         yield Check("problem", f"{other.title}'s history is not read.", remedy)
         return

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from ..base.errors import ReuseError
+from ..errors import ReuseError
 from .receipt import Before, Receipts
 from .text_file import TextFile
 

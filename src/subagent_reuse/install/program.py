@@ -9,8 +9,8 @@ import venv
 from pathlib import Path
 
 from .. import launch
-from ..base.errors import ReuseError
-from ..service.tools import Json
+from ..errors import ReuseError
+from ..model import Json
 from . import shells
 
 MODULE = "subagent_reuse"
@@ -56,7 +56,7 @@ def copy_out_of_cache(data_dir: str) -> None:
 
 
 def server_entry(words: list[str]) -> Json:
-    return {"type": "stdio", "command": words[0], "args": words[1:], "alwaysLoad": True}
+    return {"type": "stdio", "command": words[0], "args": words[1:]}
 
 
 def hook_command(words: list[str], *arguments: str) -> str:

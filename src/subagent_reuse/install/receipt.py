@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from msgspec import DecodeError, Struct, json
 
-from ..base import private_files
-from ..base.errors import ReuseError
+from .. import private_files
+from ..errors import ReuseError
 from .settings import CONTAINERS, Settings
 
 

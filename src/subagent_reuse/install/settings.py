@@ -6,8 +6,10 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from ..base.errors import ReuseError
-from ..service.tools import SERVER_NAME, TOOLS, Json
+from ..config import SERVER_NAME
+from ..errors import ReuseError
+from ..model import Json
+from ..tools.catalog import TOOLS
 from . import json_text
 from .text_file import TextFile
 

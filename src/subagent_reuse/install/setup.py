@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from ..base.config import Config
-from ..base.errors import ReuseError
-from ..base.text import count
-from ..clients.claude.versions import parse_version
-from ..service.tools import Json
+from ..config import Config
+from ..errors import ReuseError
+from ..model import Json
+from ..text.display import count
+from ..transcripts.decoding import parse_version
 from . import client, program, sqlite_notes, start_plugin
 from .client import Client
 from .marketplace import KEY
@@ -58,9 +58,8 @@ def setup(
         changes.insert(
             0, f"copy the program out of the cache, to {program.lasting_folder(config.data_dir)}"
         )
-    race = [note] if changes and (note := sqlite_notes.race()) else []
     if dry_run or not changes:
-        return Outcome(changes, second.notes + race)
+        return Outcome(changes, second.notes)
 
     receipts.save()
     if program.is_throwaway():
@@ -74,8 +73,8 @@ def setup(
         undo()
         raise
     if not second.notes and (failed := _second_way(config, path, command, listed=listed).notes):
-        return Outcome([c for c in changes if c not in second.changes], failed + race)
-    return Outcome(changes, second.notes + race)
+        return Outcome([c for c in changes if c not in second.changes], failed)
+    return Outcome(changes, second.notes)
 
 
 def uninstall(config: Config, scopes: Sequence[str], *, dry_run: bool) -> list[str]:

@@ -12,10 +12,10 @@ from hashlib import sha256
 
 import msgspec
 
-from ..base import private_files
-from ..base.config import Config
-from ..base.errors import ReuseError
-from ..model.runs import Version
+from .. import private_files
+from ..config import Config
+from ..errors import ReuseError
+from ..model import Version
 from . import client, marketplace
 from .marketplace import KEY, NAME
 from .settings import JsonFile, Settings, hook, remove_empty

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Any
 
-from ..service.tools import Json
+from ..model import Json
 from .text_file import TextFile
 
 Place = tuple[str, ...]

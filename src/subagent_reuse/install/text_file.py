@@ -4,8 +4,8 @@ import os
 import stat
 from typing import NoReturn
 
-from ..base import private_files
-from ..base.errors import ReuseError
+from .. import private_files
+from ..errors import ReuseError
 
 _BOM = "\ufeff"
 

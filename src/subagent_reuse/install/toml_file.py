@@ -13,7 +13,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from ..service.tools import Json
+from ..model import Json
 from .table_file import Place, TableFile
 
 _HEADER = re.compile(r"(?m)^[ \t]*+\[[^\r\n]*+")

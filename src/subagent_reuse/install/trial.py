@@ -15,8 +15,8 @@ from typing import IO, Any
 from msgspec import Struct
 
 from .. import __version__, launch
-from ..base.text import one_line
-from ..service.tools import Json
+from ..model import Json
+from ..text.display import one_line
 from . import search_path
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from ..base.text import clip
+from ..text.display import clip
 from . import markup, wording
 from .markup import tag, wrap
 from .replay import FileReading, Outcome
@@ -75,7 +75,7 @@ def _grid(project: str, outcomes: list[Outcome]) -> str:
         for column, outcome in enumerate(agents):
             reading = outcome.read.get(path)
             title = (
-                f"<title>{escape(clip(outcome.agent.label, 80))}: {escape(path)}</title>"
+                f"<title>{escape(clip(outcome.agent.description, 80))}: {escape(path)}</title>"
                 if reading
                 else ""
             )

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from ..base.config import Prices
-from ..base.text import CHARS_PER_TOKEN
-from ..learn.trace import Reading, Trace
-from ..model.events import Turn
-from ..model.runs import Usage
+from ..config import Prices
+from ..model import Usage
+from ..text.display import CHARS_PER_TOKEN
+from ..transcripts.events import Turn
+from ..transcripts.trace import Reading, Trace
 
 _NUMBER_CHARS = 7  # before each line of a Read result
 

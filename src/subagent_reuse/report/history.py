@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from ..clients import links
-from ..clients.contract import Client, Parsed, Request, by_conversation, size_of, trace_key
-from ..learn.trace import Trace
-from ..model.runs import Knowledge, Run, Spawn
-from ..service.facade import ProjectHistory
+from ..model import Agent, Knowledge, Spawn
+from ..store.scan import History
+from ..transcripts import links
+from ..transcripts.contract import Client, Parsed, Request, by_conversation, size_of, trace_key
+from ..transcripts.trace import Trace
 
 
 class Traced(Struct):
@@ -19,8 +19,8 @@ class Traced(Struct):
     nested: bool = False  # started by another agent
 
     @property
-    def agent(self) -> Run:
-        return self.knowledge.run
+    def agent(self) -> Agent:
+        return self.knowledge.agent
 
 
 class Replayed(Struct):
@@ -29,39 +29,44 @@ class Replayed(Struct):
 
 
 def read(
-    history: ProjectHistory, clients: Mapping[str, Client], progress: Callable[[int], None]
+    history: History, clients: Mapping[str, Client], progress: Callable[[int], None]
 ) -> Replayed:
     """Return the agents that the index knows, which leaves out forgotten ones."""
-    indexed = {(run.own_id, path): run.id for run in history.agents for path in run.transcripts}
+    store = history.opened.store
+    scanned = {source.path for source in store.sources.all() if source.ours and not source.skipped}
+    transcripts = [transcript for transcript in history.transcripts if transcript.path in scanned]
+    indexed = {
+        (agent.own_id, path): agent.id for agent in store.everyone() for path in agent.transcripts
+    }
     agents: dict[str, Traced] = {}
     mains = []
     calls: dict[str, list[Spawn]] = defaultdict(list)
     nested_calls = set()
-    for group in by_conversation(history.transcripts):
+    for group in by_conversation(transcripts):
         parsed = Parsed()
         with suppress(OSError):  # It may have been deleted since the scan.
             request = Request(learn=True, traced=True)
-            parsed = clients[group[0].client].read(group, history.project, request)
+            parsed = clients[group[0].client].read(group, history.opened.project, request)
         progress(size_of(group))
         for knowledge in parsed.agents:
-            run = knowledge.run
-            traced, run_id = (
-                Traced(knowledge, parsed.traces[trace_key(run)]),
-                indexed.get((run.id, run.transcripts[-1])),
+            agent = knowledge.agent
+            traced, agent_id = (
+                Traced(knowledge, parsed.traces[trace_key(agent)]),
+                indexed.get((agent.id, agent.transcripts[-1])),
             )
-            if run_id:
-                run.client_id, run.id = run.id, run_id
-                agents[run_id] = traced
+            if agent_id:
+                agent.client_id, agent.id = agent.id, agent_id
+                agents[agent_id] = traced
         if parsed.main:
-            mains.append(Traced(parsed.main, parsed.traces[trace_key(parsed.main.run)]))
+            mains.append(Traced(parsed.main, parsed.traces[trace_key(parsed.main.agent)]))
         else:
             nested_calls |= {spawn.call_id for spawn in parsed.spawns}
         calls[group[0].session] += parsed.spawns
-    by_session: dict[str, list[Run]] = defaultdict(list)
+    by_session: dict[str, list[Agent]] = defaultdict(list)
     for traced in agents.values():
         by_session[traced.agent.session].append(traced.agent)
-    for session, runs in by_session.items():
-        links.link(runs, calls[session])
+    for session, members in by_session.items():
+        links.link(members, calls[session])
     for traced in agents.values():
         traced.nested = traced.agent.delegation.call_id in nested_calls
     return Replayed(sorted(agents.values(), key=lambda t: (t.agent.started, t.agent.id)), mains)

@@ -7,8 +7,8 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from ..model.runs import Run
-from ..service.deliveries import started_by
+from ..briefing.commands import started_by
+from ..model import Agent
 from ..store.hook_log import Entry
 
 LEAST_TASKS = 10  # in each group
@@ -33,7 +33,7 @@ class Holdout(Struct):
     turns: Comparison | None = None
 
 
-def groups(entries: Iterable[Entry], agents: Iterable[Run]) -> list[tuple[Entry, Run]]:
+def groups(entries: Iterable[Entry], agents: Iterable[Agent]) -> list[tuple[Entry, Agent]]:
     """Pair each briefing, given or withheld, with the agent that its call started."""
     by_session, by_call = defaultdict(list), {}
     for agent in agents:
@@ -43,14 +43,12 @@ def groups(entries: Iterable[Entry], agents: Iterable[Run]) -> list[tuple[Entry,
     pairs = {}
     for entry in entries:
         found = by_call.get(entry.call_id) or started_by(entry, by_session[entry.session])
-        # One that could not have been handed over belongs to neither group.
-        had_way = not entry.reason and (bool(entry.started) or not entry.waits)
-        if found and entry.kind == "briefing" and entry.text and had_way:
+        if found and entry.kind == "briefing" and entry.briefing_hash and not entry.reason:
             pairs[found.id] = (entry, found)
     return list(pairs.values())
 
 
-def compare(pairs: list[tuple[Entry, Run]]) -> Holdout:
+def compare(pairs: list[tuple[Entry, Agent]]) -> Holdout:
     # Tasks that had no chance of being in the other group would bias a trial.
     drawn = [(entry, agent) for entry, agent in pairs if 0 < entry.holdout < 1]
     pairs = drawn or pairs

@@ -8,10 +8,10 @@ from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
-from ..base import private_files
-from ..base.errors import ReuseError
-from ..base.text import count, printable
-from ..service.tools import Json
+from .. import private_files
+from ..errors import ReuseError
+from ..model import Json
+from ..text.display import count, printable
 from . import charts, retract_command, sections
 from .known import Known
 from .replay import Outcome

@@ -6,11 +6,13 @@ from contextlib import closing
 
 from msgspec import Struct, structs
 
-from ..base import paths
-from ..code.disk import Disk
-from ..code.project import Project
-from ..service.facade import Service
-from ..service.tools import Json
+from ..briefing import commands
+from ..model import Json
+from ..project.checkout import Checkout
+from ..project.project import Project
+from ..search import results
+from ..text import paths
+from ..tools.service import Service
 from . import retract_command
 
 MOST_BRIEFINGS = 15
@@ -41,16 +43,18 @@ def gather(service: Service, projects: Iterable[Project]) -> Iterator[Known]:
         # The main checkout outlives the worktree that the scan met first. A bare one has no files.
         folder = project.root if project.key.endswith(".git") else project.key
         config = structs.replace(service.config, project_path=folder)
-        with closing(Service(config, patient=True)) as other:
+        with closing(Service(config, waits=True)) as other:
             yield _ask(other, Project(folder))
 
 
 def _ask(service: Service, project: Project) -> Known:
-    log = service.call("briefings", {"limit": MOST_BRIEFINGS})
-    findings = service.call("findings", {"limit": _ALL})["findings"]
+    log = service.run(lambda workspace: commands.briefings(workspace, MOST_BRIEFINGS))
+    findings = service.run(lambda w: results.findings(w, "", _ALL, include_retracted=False))[
+        "findings"
+    ]
     is_absent = not project.on_this_system or project.is_gone(project.root)
     named = set() if is_absent else {file["path"] for found in findings for file in found["files"]}
-    disk = Disk(project.root)
+    disk = Checkout(project.root)
     return Known(
         folder=project.root,
         is_absent=is_absent,

@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..base.paths import ancestors, parent
-from ..code.check import Place
-from ..learn.trace import Reading, Trace
-from ..model.findings import Anchor
-from ..model.runs import KnownFile, Status, View
+from ..model import FileStatus, View
+from ..text.paths import ancestors, parent
+from ..transcripts.trace import Reading, Trace
 
 
 class _Event(NamedTuple):
@@ -49,27 +47,10 @@ class Past:
     def is_folder(self, path: str) -> bool:
         return path in self._folders
 
-    def files_ending_in(self, ending: str, most: int) -> list[str]:
-        return [path for path in self._lines if f"/{path}".endswith(f"/{ending}")][:most]
+    def ending_in(self, ending: str) -> list[str]:
+        return [path for path in self._lines if f"/{path}".endswith(f"/{ending}")]
 
-    def listing(self) -> str:
-        return "\0".join(["", *self._lines, ""])
-
-    def locate(self, anchor: Anchor, moment: int) -> Place:
-        """Without the files' text, any change to a file ends the findings on it."""
-        if not anchor.is_code:
-            is_harmless = anchor.shape == "maybe" and anchor.path not in self._lines
-            return Place("fresh" if is_harmless else "unverified", anchor.path)
-        is_changed = self._changed_at.get(anchor.path, 0) > moment
-        return Place("stale" if is_changed else "fresh", anchor.path, anchor.start)
-
-    def status(self, path: str, view: View) -> Status:
+    def status(self, path: str, view: View) -> FileStatus:
         if not view.spans:
             return "unverified"
         return "stale" if self._changed_at.get(path, 0) > view.moment else "fresh"
-
-    def changed_lines(self, file: KnownFile) -> str:
-        return ""
-
-    def spelling(self, path: str) -> str:
-        return path

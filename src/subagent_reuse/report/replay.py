@@ -2,25 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 
 from msgspec import Struct, structs
 
-from ..base.config import Config
-from ..clients.contract import Client, HookCall
-from ..code import targets
-from ..code.project import Project
-from ..learn.trace import Reading
-from ..model.runs import Caller, KnownFile, Run
-from ..retrieve import briefing
-from ..retrieve.briefing import Briefing
-from ..retrieve.independence import wants_independence
-from ..retrieve.library import Library
-from ..retrieve.roster import Roster
-from ..retrieve.routing import THRESHOLD, Request, Router
-from ..retrieve.selection import Task, select
-from ..service.drafting import refusal
-from ..store.index import Index
+from ..briefing import advice, compose, policy
+from ..config import Config
+from ..model import Agent, Caller, KnownFile
+from ..project import targets
+from ..project.project import Project
+from ..search.roster import Roster
+from ..search.routing import THRESHOLD, Request, Router
+from ..transcripts.claude.hook import ClaudeHook
+from ..transcripts.contract import Client
+from ..transcripts.hooks import Task
+from ..transcripts.trace import Reading
 from . import cost, spend
 from .history import Replayed, Traced
 from .past import Past
@@ -37,26 +32,25 @@ class FileReading(Struct):
 class Outcome(Struct):
     """One task, replayed. A cost is None where it does not apply or cannot be modelled."""
 
-    agent: Run
+    agent: Agent
     read: dict[str, FileReading]
     recorded_cost: float
     fresh_cost: float | None = None
     always_resume_cost: float | None = None
     routed_cost: float | None = None
-    briefing: Briefing | None = None
+    briefing_chars: int = 0
     spent: list[spend.ModelSpend] = []
 
 
 def replay(
     project: Project, history: Replayed, config: Config, clients: Mapping[str, Client]
 ) -> Iterator[Outcome]:
-    with closing(Index.in_memory()) as index:
-        state = _State(project, history, config, clients, index)
-        running = sorted(history.agents, key=lambda run: run.agent.last_turn, reverse=True)
-        for run in history.agents:
-            while running and running[-1].agent.last_turn < run.agent.started:
-                state.finish(running.pop())
-            yield state.start(run)
+    state = _State(project, history, config, clients)
+    running = sorted(history.agents, key=lambda traced: traced.agent.last_turn, reverse=True)
+    for traced in history.agents:
+        while running and running[-1].agent.last_turn < traced.agent.started:
+            state.finish(running.pop())
+        yield state.start(traced)
 
 
 class _State:
@@ -66,57 +60,49 @@ class _State:
         history: Replayed,
         config: Config,
         clients: Mapping[str, Client],
-        index: Index,
     ) -> None:
         self._project = project
         self._config = config
         self._prices = config.prices
         self._clients = clients
-        self._store = index.store(project.key)
-        self._past = Past(run.trace for run in (*history.mains, *history.agents))
+        self._past = Past(traced.trace for traced in (*history.mains, *history.agents))
         self._finished: dict[str, Traced] = {}
         self._holders: dict[str, dict[str, KnownFile]] = defaultdict(dict)
         self._readings: dict[str, dict[str, list[Reading]]] = defaultdict(dict)  # by path, agent
 
-    def finish(self, run: Traced) -> None:
-        self._finished[run.agent.id] = run
-        with self._store.transaction(write=True):
-            self._store.save(run.knowledge)
-        for path, file in run.knowledge.files.items():
-            self._holders[path][run.agent.id] = file
-        for reading in run.trace.all_readings:
-            self._readings[reading.path].setdefault(run.agent.id, []).append(reading)
+    def finish(self, traced: Traced) -> None:
+        self._finished[traced.agent.id] = traced
+        for path, file in traced.knowledge.files.items():
+            self._holders[path][traced.agent.id] = file
+        for reading in traced.trace.all_readings:
+            self._readings[reading.path].setdefault(traced.agent.id, []).append(reading)
 
-    def start(self, run: Traced) -> Outcome:
-        agent, prompt, kind = run.agent, run.trace.prompt, run.agent.type
+    def start(self, traced: Traced) -> Outcome:
+        agent, prompt, kind = traced.agent, traced.trace.prompt, traced.agent.type
         self._past.advance(agent.started - 0.001)
         wanted = targets.written_in(prompt, self._project, self._past)
-        caller = Caller(agent.client, agent.session, "", run.nested, agent.version)
+        caller = Caller(agent.client, agent.session, "", traced.nested, agent.version)
         caller = structs.replace(caller, can_resume=self._clients[agent.client].can_resume(caller))
         request = Request(wanted.files, wanted.folders, kind, caller, agent.checkout)
         roster = Roster((old.agent for old in self._finished.values()), self._holders.__getitem__)
         router = Router(request, roster, self._past, agent.started)
-        outcome = Outcome(agent, self._rereading(run), cost.recorded(run.trace, self._prices))
-        description = agent.delegation.description
-        if not refusal(
-            HookCall("spawn", caller, "", prompt, kind, description, is_fork=kind == "fork")
-        ):
-            store = self._store.afresh()
-            task = Task(Library(store, self._past, roster), f"{description}\n\n{prompt}")
-            chosen = select(task, wanted)
-            most = self._config.brief_chars
-            outcome.briefing = briefing.for_spawn(chosen, [], self._past, agent.started, most)
-        if cost.can_model(run.trace):
-            outcome.fresh_cost = cost.fresh(run.trace, self._prices)
+        outcome = Outcome(agent, self._rereading(traced), cost.recorded(traced.trace, self._prices))
+        task = Task(description=agent.delegation.description, prompt=prompt)
+        if not policy.refusal(task, kind, self._config, ClaudeHook.built_in_types):
+            may_edit = kind.lower() not in ClaudeHook.read_only_types
+            name = advice.name_for(self._config.advice, may_edit=may_edit)
+            outcome.briefing_chars = len(compose.briefing(name, []))
+        if cost.can_model(traced.trace):
+            outcome.fresh_cost = cost.fresh(traced.trace, self._prices)
             for best in router.best(1, at_least=THRESHOLD):
-                outcome.always_resume_cost = self._resumed(run, best.agent)
-            decision = None if wants_independence(kind) else router.decide()
+                outcome.always_resume_cost = self._resumed(traced, best.agent)
+            decision = None if policy.is_review(kind) else router.decide()
             if decision and decision.resume:
-                outcome.routed_cost = self._resumed(run, decision.match.agent)
-        outcome.spent = spend.of_agent(run.trace, self._is_reread)
+                outcome.routed_cost = self._resumed(traced, decision.match.agent)
+        outcome.spent = spend.of_agent(traced.trace, self._is_reread)
         return outcome
 
-    def _resumed(self, run: Traced, old: Run) -> float | None:
+    def _resumed(self, traced: Traced, old: Agent) -> float | None:
         if not old.usage.context:
             return None
         compacted = self._finished[old.id].trace.compacted
@@ -125,12 +111,12 @@ class _State:
             earlier = self._readings[reading.path].get(old.id, [])
             return not (compacted or reading.after_own_change) and _holds(earlier, reading)
 
-        idle = run.agent.started - old.last_turn
-        return cost.resumed(run.trace, old.usage, idle, knew, self._prices)
+        idle = traced.agent.started - old.last_turn
+        return cost.resumed(traced.trace, old.usage, idle, knew, self._prices)
 
-    def _rereading(self, run: Traced) -> dict[str, FileReading]:
+    def _rereading(self, traced: Traced) -> dict[str, FileReading]:
         read: dict[str, FileReading] = defaultdict(FileReading)
-        for reading in run.trace.all_readings:
+        for reading in traced.trace.all_readings:
             entry, earlier = read[reading.path], self._readings[reading.path]
             entry.total += reading.size
             if self._is_reread(reading):

@@ -2,7 +2,7 @@
 
 import re
 
-from ..base.text import printable
+from ..text.display import printable
 
 ID = "\0"  # stands for the finding's id. No path holds it.
 

@@ -1,8 +1,7 @@
 """The parts of the page that need no script: costs, and the recent briefings."""
 
-from ..base.text import count, listing
-from ..service.scope import timestamp
-from ..service.tools import Json
+from ..model import Json
+from ..text.display import count, listing, timestamp
 from . import wording
 from .known import MOST_BRIEFINGS, Known
 from .markup import basis, path, tag, wrap
@@ -12,7 +11,7 @@ from .summary import Report
 def cost(report: Report) -> str:
     trial = _card("What briefings save", "measured", *wording.holdout(report))
     if not report.agents:
-        none = "They appear once a subagent has run in this project. Or try --all-projects."
+        none = "They appear once a subagent has agent in this project. Or try --all-projects."
         return wrap("div", _card("Subagents", "measured", "None yet", none) + trial, "cards")
     cards = [
         _card("Subagents cost", "estimate", *wording.spent(report)),

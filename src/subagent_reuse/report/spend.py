@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from ..learn.trace import Reading, Trace
-from ..model.events import Turn
+from ..transcripts.events import Turn
+from ..transcripts.trace import Reading, Trace
 from . import cost, price_list
 from .price_list import Rates
 

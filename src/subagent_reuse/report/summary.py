@@ -5,12 +5,14 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from ..base.config import Prices
-from ..base.paths import is_absolute
-from ..clients.contract import size_of
-from ..code.project import Project
-from ..service.facade import Service
-from ..service.history import Meter
+from ..config import Prices
+from ..project.project import Project
+from ..store.database import Index
+from ..store.scan import Meter, scan
+from ..text.paths import is_absolute
+from ..tools.service import Service
+from ..transcripts import registry
+from ..transcripts.contract import size_of
 from . import history, holdout, spend
 from .replay import Outcome, replay
 
@@ -68,19 +70,21 @@ def build(
     service: Service, *, all_projects: bool, meter: Meter
 ) -> tuple[Report, dict[str, list[Outcome]], list[Project]]:
     """Return the report, the replayed tasks by project, and all the projects looked at."""
-    projects = service.histories(all_projects=all_projects, meter=meter)
-    progress = meter(sum(size_of(found.transcripts) for found in projects))
-    outcomes = {}
-    pairs = []
-    for found in projects:
-        past = history.read(found, service.clients, progress)
-        if past.agents:
-            outcomes[found.project.key] = list(
-                replay(found.project, past, service.config, service.clients)
-            )
-        pairs += holdout.groups(found.entries, found.agents)
-    report = _sum_up(outcomes, service.config.prices, holdout.compare(pairs))
-    return report, outcomes, [found.project for found in projects]
+    config, clients = service.config, registry.clients(service.config)
+
+    def work(index: Index) -> tuple[Report, dict[str, list[Outcome]], list[Project]]:
+        histories = scan(config, index, all_projects=all_projects, meter=meter)
+        progress = meter(sum(size_of(found.transcripts) for found in histories))
+        outcomes, pairs = {}, []
+        for found in histories:
+            project, past = found.opened.project, history.read(found, clients, progress)
+            if past.agents:
+                outcomes[project.key] = list(replay(project, past, config, clients))
+            pairs += holdout.groups(found.opened.log.entries(), found.opened.store.everyone())
+        report = _sum_up(outcomes, config.prices, holdout.compare(pairs))
+        return report, outcomes, [found.opened.project for found in histories]
+
+    return service.database.attempt(work)
 
 
 def _sum_up(by_project: dict[str, list[Outcome]], prices: Prices, trial: holdout.Holdout) -> Report:
@@ -138,14 +142,9 @@ def _policy(costs: list[tuple[float, float | None]], all_cost: float) -> Policy:
 
 
 def _briefings(outcomes: list[Outcome]) -> Briefings:
-    briefed = [(outcome, outcome.briefing) for outcome in outcomes if outcome.briefing]
-    pointed = [path in outcome.read for outcome, briefing in briefed for path in briefing.files]
+    sizes = [outcome.briefing_chars for outcome in outcomes if outcome.briefing_chars]
     return Briefings(
-        tasks=len(briefed),
-        share=_share(len(briefed), len(outcomes)),
-        mean_chars=round(fmean(len(briefing.text) for _, briefing in briefed)) if briefed else 0,
-        files_pointed_to=len(pointed),
-        share_then_read=_share(sum(pointed), len(pointed)),
+        len(sizes), _share(len(sizes), len(outcomes)), round(fmean(sizes or [0])), 0, 0.0
     )
 
 

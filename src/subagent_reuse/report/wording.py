@@ -1,6 +1,6 @@
 """Words that the terminal's report and the page's share."""
 
-from ..base.text import count
+from ..text.display import count
 from .holdout import Comparison
 from .summary import Report
 
@@ -97,8 +97,7 @@ def briefings(report: Report) -> str:
         return "In a replay of this history, no task would have been briefed."
     return (
         f"In a replay, an estimated {found.share:.0%} of tasks ({found.tasks}) would have been "
-        f"briefed, with {found.mean_chars:,} characters on average. Their agents went on to read "
-        f"{found.share_then_read:.0%} of the files pointed to. It cannot tell what that saves."
+        f"briefed, with {found.mean_chars:,} characters of advice on average."
     )
 
 

@@ -1,1 +1,1 @@
-"""The index and the journal. All SQL is here."""
+"""The index: SQLite, its migrations, the journal, and the scans that fill it."""

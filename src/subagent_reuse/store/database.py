@@ -1,39 +1,85 @@
-"""One connection to the index: opening it, transactions, and what to do when it fails."""
+"""Open the index, bring it up to date, and recover when it is damaged."""
 
 import errno
+import glob
 import os
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TypeVar
 
 import msgspec
 
-from ..base import private_files
-from ..base.errors import ReuseError
+from .. import private_files
+from ..errors import ReuseError
 from . import schema
-from .index import Index
+from .connection import Connection, connect
+from .journal import Journal
+from .store import Store
 
 T = TypeVar("T")
 
 _FAULTS = (sqlite3.Error, OSError, msgspec.DecodeError, UnicodeDecodeError)
 # What a damaged row can cause without SQLite noticing.
 _SYMPTOMS = (LookupError, TypeError, ValueError, MemoryError)
-_OWN_FILES = ("index.", "additions.", "setup.", "app")
+_OWN_FILES = ("index.", "additions.", "setup.", "app", "projects", "briefings")
+_SET_ASIDE = "index.damaged-*"
+
+
+class Index:
+    """An open index, across its projects."""
+
+    def __init__(self, connection: Connection, folder: str) -> None:
+        self.connection = connection
+        self.folder = folder
+        self.journal = Journal(connection, folder)
+
+    def store(self, project: str) -> Store:
+        return Store(self.connection, project)
+
+    def projects(self) -> list[str]:
+        return self.connection.column("SELECT DISTINCT project FROM agents")
+
+    def set_aside(self) -> list[str]:
+        """Return the files of damaged indexes."""
+        return [os.path.join(self.folder, n) for n in glob.glob(_SET_ASIDE, root_dir=self.folder)]
+
+    def wipe(self) -> None:
+        """Leave no byte of deleted text: in the search tables, free pages or a damaged index."""
+        for table in ("section_terms", "agent_terms"):
+            self.connection.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
+        self.connection.execute("VACUUM")
+        self.connection.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        for path in self.set_aside():
+            os.unlink(path)
+        self.connection.execute("DELETE FROM meta WHERE name = 'wipe due'")
+
+    def wipe_if_due(self) -> None:
+        if self.connection.value("SELECT 1 FROM meta WHERE name = 'wipe due'"):
+            self.wipe()
+
+    def verify(self) -> None:
+        """Read every page, so that damage shows now and not during some later call."""
+        if self.connection.value("PRAGMA integrity_check(1)") != "ok":
+            error = sqlite3.DatabaseError("database disk image is malformed")
+            error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+            raise error
 
 
 class Database:
-    """For one thread. All use goes through `attempt`."""
+    """For one thread. All use goes through `attempt`.
 
-    def __init__(self, folder: str, *, patience: float = 60.0, repairs: bool = True) -> None:
+    Without `repairs`, as in the hook, an index that is damaged or of an old format is an error.
+    """
+
+    def __init__(self, folder: str, *, timeout: float = 60.0, repairs: bool = True) -> None:
         self.folder = folder
         self.path = os.path.join(folder, "index.db")
         self.set_aside = ""  # where this object put a damaged index
         self._lock = os.path.join(folder, "index.lock")
-        self._patience = patience
+        self._timeout = timeout
         self._repairs = repairs
-        self._connection: sqlite3.Connection | None = None
         self._index: Index | None = None
         self._inode = 0
 
@@ -41,47 +87,72 @@ class Database:
         """Run `work`. If the index proves damaged, replace it and run `work` again."""
         try:
             try:
-                return work(self._connect())
+                return work(self._open())
             except (*_FAULTS, *_SYMPTOMS) as error:
                 if not (self._repairs and (_is_damage(error) or self._fails_check())):
                     raise
             self._replace()
-            return work(self._connect())
+            return work(self._open())
         except _FAULTS as error:
             self.close()
             raise ReuseError(self._explain(error)) from error
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = self._index = None
+        if self._index:
+            self._index.connection.close()
+            self._index = None
 
-    def _connect(self) -> Index:
-        if self._connection and self._index and self._inode == _inode(self.path):
-            schema.version(self._connection, self.path)
-            return self._index
-        self.close()
-        self._make_folder()
-        with private_files.locked(self._lock, self._patience):
+    def _open(self) -> Index:
+        if self._index is None or self._inode != _inode(self.path):
+            self.close()
+            self._make_folder()
             private_files.create(self.path)
             self._inode = _inode(self.path)
-            connection = sqlite3.connect(
-                self.path, timeout=self._patience, isolation_level=None, check_same_thread=False
-            )
-            try:
-                schema.version(connection, self.path)
-                connection.execute("PRAGMA journal_mode = WAL")
-                connection.execute("PRAGMA synchronous = NORMAL")  # The journal syncs its own.
-                connection.execute("PRAGMA temp_store = MEMORY")
-                schema.migrate(connection, self.path)
-                index = Index(connection, self.folder)
-                if self._repairs:
-                    index.tidy()
-            except BaseException:
-                connection.close()
-                raise
-        self._connection, self._index = connection, index
+            self._index = Index(connect(self.path, self._timeout), self.folder)
+            self._index.connection.execute("PRAGMA temp_store = MEMORY")
+        index = self._index
+        if schema.version(index.connection, self.path) < schema.FORMAT or self._is_unfinished(
+            index
+        ):
+            with private_files.locked(self._lock, self._timeout):
+                self._upgrade(index)
+        _leave_wal_mode(index.connection)
+        index.journal.catch_up()
         return index
+
+    def _upgrade(self, index: Index) -> None:
+        """Each step is whole or not at all, and is done again if the process is killed after it."""
+        from .formats import rebuild  # Seldom needed, and the hook must start fast.
+
+        connection = index.connection
+        if schema.version(connection, self.path) < schema.FORMAT:
+            with closing(rebuild.from_index(connection, self.folder)) as new:
+                new.backup(connection)
+        if self._is_unfinished(index):
+            index.journal.upgrade()
+            for path in index.set_aside():
+                rebuild.clean_set_aside(path)
+            connection.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+            connection.execute("DELETE FROM meta WHERE name = 'upgrading'")
+
+    def _is_unfinished(self, index: Index) -> bool:
+        return bool(index.connection.value("SELECT 1 FROM meta WHERE name = 'upgrading'"))
+
+    def _replace(self) -> None:
+        from .formats import rebuild
+
+        self.close()
+        with private_files.locked(self._lock, self._timeout):
+            if self._inode != _inode(self.path):
+                return  # Another process has done it.
+            rebuilt = rebuild.from_damaged(self.path)
+            when = time.strftime("%Y%m%d-%H%M%S")
+            aside = os.path.join(self.folder, f"index.damaged-{when}-{self._inode}.db")
+            for suffix in ("-shm", "-wal", "-journal", ""):
+                with suppress(FileNotFoundError):
+                    os.replace(self.path + suffix, aside + suffix)
+            os.replace(rebuilt, self.path)
+            self.set_aside = aside
 
     def _fails_check(self) -> bool:
         try:
@@ -99,35 +170,16 @@ class Database:
             with suppress(OSError):
                 os.chmod(self.folder, mode & 0o700)
 
-    def _replace(self) -> None:
-        from .rescue import rescue  # Rarely needed, and the hook must start fast.
-
-        self.close()
-        with private_files.locked(self._lock, self._patience):
-            if self._inode != _inode(self.path):
-                return  # Another process has done it.
-            rebuilt = rescue(self.path)
-            when = time.strftime("%Y%m%d-%H%M%S")
-            aside = os.path.join(self.folder, f"index.damaged-{when}-{self._inode}.db")
-            for suffix in ("-shm", "-wal", ""):
-                with suppress(FileNotFoundError):
-                    os.replace(self.path + suffix, aside + suffix)
-            os.replace(rebuilt, self.path)
-            self.set_aside = aside
-
     def _explain(self, error: Exception) -> str:
         code, number = _code(error), getattr(error, "errno", None)
         elsewhere = "or point SUBAGENT_DATA_DIR at another folder"
         if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return f"The disk that holds {self.folder} is full. Free some space, {elsewhere}."
-        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN) or number in (
-            errno.EROFS,
-            errno.EACCES,
-            errno.EPERM,
-        ):
+        is_refused = number in (errno.EROFS, errno.EACCES, errno.EPERM)
+        if is_refused or code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
             return f"The data folder {self.folder} is read-only. Make it writable, {elsewhere}."
         if code == sqlite3.SQLITE_BUSY or isinstance(error, TimeoutError):
-            return f"Another process has held {self.path} for {self._patience:g} s. Try again."
+            return f"Another process has held {self.path} for {self._timeout:g} s. Try again."
         if "no such module: fts5" in str(error):
             return "This Python's SQLite was built without FTS5. Use a Python whose SQLite has it."
         if _is_damage(error):
@@ -136,6 +188,20 @@ class Database:
             f"The index in {self.folder} cannot be used: {error}. "
             f"Check that the disk is not full, {elsewhere}."
         )
+
+
+def _leave_wal_mode(connection: Connection) -> None:
+    """Use the rollback journal. Up to SQLite 3.51.2, a race can damage a database in WAL mode.
+
+    Earlier versions chose WAL. Leaving it fails while another process has the index open, and is
+    then tried again at the next call.
+    """
+    if connection.value("PRAGMA journal_mode") == "wal":
+        timeout = connection.value("PRAGMA busy_timeout")
+        connection.rows("PRAGMA busy_timeout = 0")
+        with suppress(sqlite3.OperationalError):
+            connection.rows("PRAGMA journal_mode = DELETE")
+        connection.rows(f"PRAGMA busy_timeout = {timeout}")
 
 
 def _inode(path: str) -> int:
@@ -152,14 +218,7 @@ def _code(error: Exception) -> int:
 def _is_damage(error: Exception) -> bool:
     if isinstance(error, msgspec.DecodeError | UnicodeDecodeError):
         return True
-    signs = (
-        "no such table",
-        "no such column",
-        "already exists",
-        "Could not decode",
-        "file format",
-        "vtable con",
-    )
+    signs = ("no such table", "no such column", "Could not decode", "file format", "vtable con")
     return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or (
         isinstance(error, sqlite3.OperationalError) and any(sign in str(error) for sign in signs)
     )

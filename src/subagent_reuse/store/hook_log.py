@@ -1,62 +1,99 @@
-"""The record of what the hook added to which calls, and why it added nothing to the others."""
+"""The record of what the hook added to which calls, and why it added nothing to the others.
 
-import sqlite3
+It is a file of JSON lines for each project, apart from the index, so that writing it never waits.
+An entry refers to findings by their ids. Erasing a finding thus leaves no copy here.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from hashlib import sha256
 from typing import Literal
 
-from msgspec import Struct, json
+from msgspec import DecodeError, Struct, json
 
-Kind = Literal["briefing", "resume_notice", "prompt_briefing"]
+from .. import private_files
 
-_MOST_KEPT_UNBRIEFED = 500
-_TRIM_EVERY = 100
+_TAIL_BYTES = 512 * 1024
+_SAME_CALL_SECONDS = 10
 
 
-class Entry(Struct):
+class Entry(Struct, omit_defaults=True):
     call_id: str
-    prompt_key: str
+    prompt_hash: str
     at: float
-    kind: Kind
+    kind: Literal["briefing", "resume_notice", "prompt_briefing"]
     session: str
     description: str
-    agent_ids: list[str]  # whom it draws on
-    text: str
-    withheld: bool = False
-    holdout: float = 0.0  # the chance that it had of being withheld
-    reason: str = ""  # why there is no text, or why it was not handed over
-    agent_type: str = ""
-    waits: str = ""  # why the call was left as it is, so that the text waits for the agent's start
-    started: str = ""  # the agent whose start has answered for this entry
-    notice: str = ""  # for the user
     client: str = ""
-    gists: list[str] = []  # of the findings that a prompt's briefing told
-    outlined: list[str] = []  # the files that it may have outlined
+    agent_type: str = ""
+    agent_id: str = ""  # that was starting, if the client said
+    via: Literal["start", "prompt", "stop"] = "start"
+    reason: str = ""  # why nothing was added
+    briefing_hash: str = ""  # of what was added, if anything was
+    chars: int = 0
+    advice: str = ""  # the name of the advice in it
+    agent_ids: list[str] = []  # whose findings it held
+    finding_ids: list[str] = []
+    changed_files: list[str] = []  # that a resumed agent was told of
+    holdout: float = 0.0  # the chance that it had of being withheld
+    withheld: bool = False
+
+    @property
+    def call(self) -> tuple[str, ...]:
+        return self.kind, self.via, self.session, self.agent_id, self.call_id, self.prompt_hash
 
 
 class HookLog:
-    def __init__(self, connection: sqlite3.Connection, project: str) -> None:
-        self._connection = connection
-        self._project = project
+    def __init__(self, data_dir: str, project: str) -> None:
+        name = sha256(project.encode()).hexdigest()[:16]
+        self._folders = (data_dir, os.path.join(data_dir, "briefings"))
+        self._path = os.path.join(self._folders[-1], f"{name}.jsonl")
 
-    def put(self, entry: Entry) -> None:
-        """Add or replace an entry: a second copy of the hook makes the same one."""
-        values = (self._project, entry.call_id, entry.prompt_key, entry.at, json.encode(entry))
-        row = self._connection.execute("REPLACE INTO hook_log VALUES (?, ?, ?, ?, ?)", values)
-        if (row.lastrowid or 1) % _TRIM_EVERY == 0:
-            for old in [e for e in self.entries() if not e.text][_MOST_KEPT_UNBRIEFED:]:
-                self._delete(old)
+    def append(self, entry: Entry) -> bool:
+        """Add an entry. Return False if a second installed copy of the hook got there first."""
+        for folder in self._folders:
+            private_files.make_folder(folder)
+        with open(self._path, "ab", buffering=0, opener=private_files.opener) as file:
+            # One write, so that those of several processes do not mix. Its first line break closes
+            # any entry that a crash left half written.
+            file.write(b"\n" + json.encode(entry) + b"\n")
+        alike = (other for other in self.recent(entry.session) if _is_same_call(other, entry))
+        return next(alike, entry) == entry
 
-    def entries(self, since: float = 0) -> list[Entry]:
-        """Return the project's entries, newest first."""
-        query = "SELECT body FROM hook_log WHERE project = ? AND at >= ? ORDER BY at DESC"
-        rows = self._connection.execute(query, (self._project, since))
-        return [json.decode(body, type=Entry) for (body,) in rows]
+    def recent(self, session: str) -> list[Entry]:
+        """Return a session's latest entries, oldest first."""
+        found = self._read(_TAIL_BYTES, json.encode(session))
+        return [entry for _, entry in found if entry.session == session]
 
-    def erase(self, ids: set[str], *, everything: bool) -> None:
-        """Remove the entries that quote these runs, or that went with these calls."""
-        for entry in self.entries():
-            if everything or ids & {entry.call_id, entry.started, *entry.agent_ids}:
-                self._delete(entry)
+    def entries(self) -> list[Entry]:
+        """Return one entry for each call, newest first."""
+        kept: list[Entry] = []
+        latest: dict[tuple[str, ...], Entry] = {}
+        for _, entry in self._read():
+            if not (entry.call in latest and _is_same_call(latest[entry.call], entry)):
+                kept.append(entry)
+                latest[entry.call] = entry
+        return sorted(kept, key=lambda entry: -entry.at)
 
-    def _delete(self, entry: Entry) -> None:
-        query = "DELETE FROM hook_log WHERE project = ? AND call_id = ?"
-        self._connection.execute(query, (self._project, entry.call_id))
+    def erase(self, is_erased: Callable[[Entry], bool]) -> None:
+        """Overwrite entries with spaces. Unlike a rewrite, that cannot lose a concurrent one."""
+        if doomed := [place for place, entry in self._read() if is_erased(entry)]:
+            with open(self._path, "r+b") as file:
+                for place in doomed:
+                    file.seek(place.start)
+                    file.write(b" " * len(place))
+
+    def _read(self, last_bytes: int = 0, needle: bytes = b"{") -> Iterator[tuple[range, Entry]]:
+        with suppress(FileNotFoundError), open(self._path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            offset = file.seek(max(size - last_bytes, 0) if last_bytes else 0)
+            for line in file:
+                place, offset = range(offset, offset + len(line) - 1), offset + len(line)
+                with suppress(DecodeError, UnicodeDecodeError):
+                    if needle in line:
+                        yield place, json.decode(line, type=Entry)
+
+
+def _is_same_call(one: Entry, other: Entry) -> bool:
+    return one.call == other.call and abs(one.at - other.at) < _SAME_CALL_SECONDS

@@ -1,53 +1,67 @@
 """What a project has received from others, and what it has sent."""
 
-import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
-from typing import NamedTuple
+from hashlib import sha256
 
-from msgspec import Struct, json, structs
+from msgspec import Struct, json, msgpack, structs
 
-from ..base.redact import scrub
-from ..base.text import one_line
-from ..model.findings import Anchor, Finding, Link
-from ..model.runs import Run
-from . import exchange
-from .exchange import Retraction, Shared, SharedAnchor, SharedFinding, SharedSection
-from .runs import Store
+from ..model import Agent, Retraction, Section
+from ..text.display import one_line
+from ..text.redact import scrub
+from .store import Store
 
-FILES = ""  # stands as the author of all that is imported. No role has an empty name.
+FILES = ""  # stands as the author of all that is imported. No database role has an empty name.
+_SAME_REPORT_MS = 1000
 
 
-class Arrival(NamedTuple):
-    author: str
+class Arrival(Struct, omit_defaults=True):
+    """Someone else's record, ready to be stored. One with no content was withdrawn."""
+
     key: str
     digest: str
-    record: Shared | None  # None if it was withdrawn
+    sender: str = ""  # stands for the agent that said it, on its author's machine
+    sections: list[Section] = []  # with the ids that their author gave them
+    retraction: Retraction | None = None
+
+
+class Receipt(Struct, array_like=True):
+    digest: str
+    agent_id: str = ""
+    section_ids: list[str] = []
 
 
 class Progress(Struct):
-    """How far syncing has come. It holds only for this server's table, role and repository."""
+    """How far syncing has come. It holds only for one server, role and repository."""
 
     identity: str
     destination: str
-    snapshot: str = ""  # all that had been committed by then has been received
-    generation: int = -1  # agents up to this one have been sent
-    noted: int = -1  # and the notes up to this moment
+    snapshot: str = ""  # PostgreSQL's: all that had been committed by then has been received
+    generation: int = -1  # The agents up to this one have been sent.
+    policy: str = ""  # a hash of what decided which findings may leave
+
+
+def digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:32]
+
+
+def local_id(finding_id: str, author: str, key: str) -> str:
+    """Return an id that neither a finding made here nor one of another author can have."""
+    if author == FILES:
+        return f"i{finding_id[1:]}-{key[:8]}"
+    return f"t{finding_id[1:]}-{digest(author.encode())[:8]}"
 
 
 class Shares:
-    """Writes must be inside a transaction."""
+    """Write to it only inside a transaction."""
 
-    def __init__(self, connection: sqlite3.Connection, project: str) -> None:
-        self.store = Store(connection, project)
-        self._connection = connection
-        self._project = project
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._connection = store.connection
+        self._project = store.project
 
     def progress(self) -> Progress | None:
-        query = "SELECT body FROM syncs WHERE project = ?"
-        row = self._connection.execute(query, (self._project,)).fetchone()
-        return json.decode(row[0], type=Progress) if row else None
+        body = self._connection.value("SELECT body FROM syncs WHERE project = ?", self._project)
+        return json.decode(body, type=Progress) if body else None
 
     def advance(self, progress: Progress) -> None:
         """Do nothing if `forget` has cleared it meanwhile: all must then be fetched again."""
@@ -55,146 +69,119 @@ class Shares:
         self._connection.execute(query, (json.encode(progress), self._project))
 
     def start_over(self, progress: Progress) -> None:
+        if self.has_received():  # Some of it may have been withdrawn meanwhile.
+            self._connection.execute("REPLACE INTO meta VALUES ('wipe due', 1)")
         self.clear(with_files=False)
         query = "INSERT INTO syncs VALUES (?, ?)"
         self._connection.execute(query, (self._project, json.encode(progress)))
 
     def clear(self, *, with_files: bool) -> None:
-        where, values = "project = ? AND (author != ? OR ?)", (self._project, FILES, with_files)
-        query = f"SELECT DISTINCT run FROM received WHERE {where}"
-        for (run_id,) in self._connection.execute(query, values).fetchall():
-            self.store.delete(run_id)
-        for table in ("received", "retractions"):
-            self._connection.execute(f"DELETE FROM {table} WHERE {where}", values)
+        query = "SELECT author, key FROM received WHERE project = ? AND (author != ? OR ?)"
+        for author, key in self._connection.rows(query, self._project, FILES, with_files):
+            self._remove(author, key)
         for table in ("sent", "syncs"):
-            self._connection.execute(f"DELETE FROM {table} WHERE project = ?", values[:1])
+            self._connection.execute(f"DELETE FROM {table} WHERE project = ?", (self._project,))
 
-    def received(self, author: str, key: str) -> tuple[str, str, str]:
-        """Return a record's digest, and the run and finding that it starts at here, or blanks."""
+    def has_received(self) -> bool:
+        query = "SELECT 1 FROM received WHERE project = ? LIMIT 1"
+        return bool(self._connection.value(query, self._project))
+
+    def receipt(self, author: str, key: str) -> Receipt | None:
+        query = "SELECT body FROM received WHERE project = ? AND author = ? AND key = ?"
+        body = self._connection.value(query, self._project, author, key)
+        return msgpack.decode(body, type=Receipt) if body else None
+
+    def put_receipt(self, author: str, key: str, receipt: Receipt) -> None:
+        row = (self._project, author, key, msgpack.encode(receipt))
+        self._connection.execute("REPLACE INTO received VALUES (?, ?, ?, ?)", row)
+
+    def add_file(self, name: str, arrivals: Iterable[Arrival]) -> None:
+        """Their keys are hashes of their content, so that no file can replace another's."""
+        for arrival in arrivals:
+            if not self.receipt(FILES, arrival.key):
+                self.receive(FILES, arrival, file=name)
+
+    def receive(self, author: str, arrival: Arrival, *, role: str = "", file: str = "") -> None:
+        """Put a record in the place of its author's record with that key. `role` is one's own."""
+        if self.receipt(author, arrival.key):
+            self._remove(author, arrival.key)
+            # Its author may have taken words out of it.
+            self._connection.execute("REPLACE INTO meta VALUES ('wipe due', 1)")
+        if retraction := arrival.retraction:
+            target = self._target(retraction.finding_id, author, role)
+            retraction = structs.replace(retraction, finding_id=target)
+            self.store.retractions.add(retraction, author, arrival.key)
+            self.put_receipt(author, arrival.key, Receipt(arrival.digest))
+        elif arrival.sections:
+            source = f"the imported file {file}" if file else f"teammate {author}"
+            agent_id = f"team {digest(f'{author}/{file}'.encode())} {arrival.sender}"
+            agent = self.store.agent(agent_id) or Agent(agent_id, "team")
+            agent.title = one_line(scrub(source), 70)
+            agent.last_turn = max(agent.last_turn, arrival.sections[0].moment / 1000)
+            sections = [
+                structs.replace(section, id=local_id(section.id, author, arrival.key))
+                for section in arrival.sections
+            ]
+            self._add_sections(self.store.update(agent), sections)
+            ids = [section.id for section in sections]
+            self.put_receipt(author, arrival.key, Receipt(arrival.digest, agent_id, ids))
+
+    def sent(self, agent_id: str) -> dict[str, str]:
+        """Return the digests of what the server has of an agent, by key. Retractions have none."""
         query = (
-            "SELECT digest, run, finding_id FROM received"
-            " WHERE project = ? AND author = ? AND key = ?"
+            "SELECT key, digest FROM sent INDEXED BY sent_by_agent"
+            " WHERE project = ? AND agent_id = ?"
         )
-        row = self._connection.execute(query, (self._project, author, key)).fetchone()
-        return row or ("", "", "")
-
-    def add_file(self, name: str, lines: Iterable[bytes]) -> None:
-        """Add records under the hash of their content, so that no file can replace another's."""
-        arrivals = []
-        for key, line in {exchange.digest(line): line for line in lines}.items():
-            if not self.received(FILES, key)[0]:
-                with suppress(exchange.BadRecordError):  # A later version wrote it to the journal.
-                    arrivals.append(Arrival(FILES, key, key, exchange.decode(line)))
-        self.receive(arrivals, file=name)
-
-    def receive(self, arrivals: list[Arrival], *, role: str = "", file: str = "") -> None:
-        """Put each in the place of its author's record with that key. `role` is one's own."""
-        sections: dict[str, list[list[Finding]]] = defaultdict(list)
-        titles = {}
-        for author, key, digest, record in arrivals:
-            sections.setdefault(self._remove(author, key), [])
-            run_id = first = ""
-            if isinstance(record, SharedSection):
-                run_id = f"team {exchange.digest(f'{author}/{file}'.encode())} {record.run}"
-                titles[run_id] = f"the imported file {file}" if file else f"teammate {author}"
-                sections[run_id].append(_findings(record, author, key))
-                first = sections[run_id][-1][0].id
-            elif record:
-                target = self.target(record, author, role)
-                self._connection.execute(
-                    "INSERT INTO retractions VALUES (?, ?, ?, ?, ?, ?)",
-                    (self._project, author, key, target, record.gist, record.at),
-                )
-            if record:
-                row = (self._project, author, key, digest, run_id, first)
-                self._connection.execute("INSERT INTO received VALUES (?, ?, ?, ?, ?, ?)", row)
-        for run_id, new in sections.items():
-            if new:
-                title = one_line(scrub(titles[run_id]), 70)
-                run = self.store.run(run_id) or Run(run_id, "team", title=title)
-                run.last_turn = max(run.last_turn, *(section[0].moment / 1000 for section in new))
-                self.store.findings.insert(run, self.store.update(run), new)
-            elif run_id and not self.store.findings.keys(self.store.key(run_id)):
-                self.store.delete(run_id)
-
-    def target(self, retraction: Retraction, author: str, role: str) -> str:
-        """Return the id that the retracted finding has here."""
-        named = retraction.finding_id
-        if named.startswith("f"):  # its author's own
-            named = _local_id(named, author, "")
-        own = f"f{named[1:12]}"
-        is_own = role and named == _local_id(own, role, "") and self.store.findings.holder(own)
-        return own if is_own else named
-
-    def sent(self, run_id: str) -> dict[str, str]:
-        """Return the digests of what the server has of a run, by key. Retractions have no run."""
-        query = "SELECT key, digest FROM sent INDEXED BY sent_by_run WHERE project = ? AND run = ?"
-        return dict(self._connection.execute(query, (self._project, run_id)))
+        return dict(self._connection.rows(query, self._project, agent_id))
 
     def was_sent(self, key: str) -> bool:
         query = "SELECT 1 FROM sent WHERE project = ? AND key = ?"
-        return bool(self._connection.execute(query, (self._project, key)).fetchone())
+        return bool(self._connection.value(query, self._project, key))
 
-    def gone_runs(self) -> list[str]:
-        """Return the runs that were sent and have since been erased."""
+    def gone_agents(self) -> list[str]:
+        """Return the agents whose findings were sent, and who have since been erased."""
         query = (
-            "SELECT DISTINCT run FROM sent WHERE project = ?1 AND run != ''"
-            " EXCEPT SELECT id FROM runs WHERE project = ?1"
+            "SELECT DISTINCT agent_id FROM sent WHERE project = ?1 AND agent_id != ''"
+            " EXCEPT SELECT id FROM agents WHERE project = ?1"
         )
-        return [run_id for (run_id,) in self._connection.execute(query, (self._project,))]
+        return self._connection.column(query, self._project)
 
-    def mark_sent(self, key: str, run_id: str, digest: str) -> None:
+    def mark_sent(self, key: str, agent_id: str, sent_digest: str) -> None:
         """Without a digest, mark it as withdrawn."""
-        if digest:
-            row = (self._project, key, run_id, digest)
+        if sent_digest:
+            row = (self._project, agent_id, key, sent_digest)
             self._connection.execute("REPLACE INTO sent VALUES (?, ?, ?, ?)", row)
         else:
             query = "DELETE FROM sent WHERE project = ? AND key = ?"
             self._connection.execute(query, (self._project, key))
 
-    def _remove(self, author: str, key: str) -> str:
-        """Remove a record, and return the run that held it, if any."""
-        digest, run_id, first = self.received(author, key)
-        if run_id:
-            self.store.findings.remove_section(self.store.key(run_id), first)
-        for table in ("received", "retractions") if digest else ():
-            query = f"DELETE FROM {table} WHERE project = ? AND author = ? AND key = ?"
-            self._connection.execute(query, (self._project, author, key))
-        return run_id
+    def _add_sections(self, agent_key: int, sections: list[Section]) -> None:
+        """A report can be on the server in both record versions. The complete one wins."""
+        moment, is_complete = sections[0].moment, sections[0].snapshot.complete
+        near = self.store.sections.near(agent_key, moment, _SAME_REPORT_MS)
+        others = [
+            stored.section for stored in near if stored.section.snapshot.complete != is_complete
+        ]
+        if is_complete:
+            self.store.sections.remove(agent_key, [section.id for section in others])
+        if is_complete or not others:
+            self.store.sections.add(agent_key, sections)
 
+    def _target(self, finding_id: str, author: str, role: str) -> str:
+        """Return the id that a retracted finding has here."""
+        if finding_id.startswith("f"):  # its author's own
+            finding_id = local_id(finding_id, author, "")
+        own = f"f{finding_id[1:12]}"
+        is_own = role and finding_id == local_id(own, role, "") and self.store.sections.with_id(own)
+        return own if is_own else finding_id
 
-def _local_id(finding_id: str, author: str, key: str) -> str:
-    """Return an id that neither a finding made here nor one of another author can have."""
-    if author == FILES:
-        return f"i{finding_id[1:]}-{key[:8]}"
-    return f"t{finding_id[1:]}-{exchange.digest(author.encode())[:8]}"
-
-
-def _findings(record: SharedSection, author: str, key: str) -> list[Finding]:
-    number = int(exchange.digest(key.encode())[:12], 16)  # keeps it apart from its neighbours
-    return [
-        Finding(
-            record.kind,
-            record.moment,
-            shared.text,
-            shared.headings,
-            number,
-            tuple(map(_anchor, shared.anchors)),
-            tuple(Link(*structs.astuple(link)) for link in shared.links),
-            doubtful=shared.doubtful or not _can_be_checked(shared),
-            id=_local_id(shared.id, author, key),
-        )
-        for shared in record.findings
-    ]
-
-
-def _anchor(shared: SharedAnchor) -> Anchor:
-    fields = structs.asdict(shared)
-    fields["digest"] = bytes.fromhex(shared.digest)
-    return Anchor(**fields)
-
-
-def _can_be_checked(finding: SharedFinding) -> bool:
-    """A finding none of whose anchors fails is current, so it must have one that could."""
-    shapes = ("lines", "file", "absent")
-    return any(a.bearing == "subject" and a.shape in shapes for a in finding.anchors)
+    def _remove(self, author: str, key: str) -> None:
+        if (receipt := self.receipt(author, key)) is None:
+            return
+        if agent_key := self.store.key(receipt.agent_id):
+            self.store.sections.remove(agent_key, receipt.section_ids)
+            if not self.store.sections.last_moment(agent_key):
+                self.store.delete(receipt.agent_id)
+        self.store.retractions.remove(author, key)
+        query = "DELETE FROM received WHERE project = ? AND author = ? AND key = ?"
+        self._connection.execute(query, (self._project, author, key))

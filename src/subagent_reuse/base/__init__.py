@@ -1,1 +1,0 @@
-"""Text, paths, limits, errors, redaction, private files and configuration."""

@@ -1,0 +1,162 @@
+"""Choose the findings that answer a task. The bar is high: a miss costs nothing."""
+
+import math
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from .. import limits
+from ..model import NOTES_ID, Agent, Section
+from ..project import targets
+from ..project.status import Verdict
+from ..search.query import query_terms, questions
+from ..search.ranking import Hit, Ranking
+from ..search.results import titled
+from ..store.workspace import Workspace
+from ..text import markdown, prose
+from ..text.display import duration, one_line, printable
+from ..transcripts.hooks import Task
+from .compose import Quote
+
+_MIN_COVERAGE = 0.7  # of a question's weight
+_MIN_MATCHED = 4  # of a question's terms, unless the whole task has fewer
+_MIN_LIKENESS = 0.6  # of two tasks, for one to be a repeat of the other
+_CANDIDATES = 20
+_MAX_FINDINGS = 3
+_SHORT_TASK_TERMS = 12
+
+
+def select(workspace: Workspace, task: Task, told: Collection[str] = ()) -> list[Quote]:
+    """Return notes that answer a task, then a repeat's report or else findings that answer it.
+
+    `told` holds the ids of findings and agents that the reader knows already.
+    """
+    prompt = printable(task.prompt[: limits.TEXT_ARGUMENT_CHARS])
+    workspace.follow(prose.paths_in(prompt)[: limits.LIST_ITEMS])
+    known = {*told, task.parent_id}
+    answers = list(_answers(workspace, prompt, known))
+    notes = [
+        quote(hit.section, hit.agent, workspace.now)
+        for hit in answers
+        if hit.section.kind == "note"
+    ]
+    others = [quote(h.section, h.agent, workspace.now) for h in answers if h.section.kind != "note"]
+    report = next(_repeats(workspace, prompt, known), [])
+    notes += islice(_notes_on_named_files(workspace, prompt, known), _MAX_FINDINGS)
+    return list(dict.fromkeys(notes))[:_MAX_FINDINGS] + (report or others[:_MAX_FINDINGS])
+
+
+def quote(section: Section, agent: Agent, now: float, *, is_repeat: bool = False) -> Quote:
+    name = f'"{one_line(agent.source, 70)}"' if agent.role == "agent" else agent.source
+    moment = agent.last_turn if is_repeat else section.moment / 1000
+    source = f"From {name} ({duration(now - moment)} ago)"
+    return Quote(section.id, agent.id, source, titled(section), is_repeat)
+
+
+def _answers(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[Hit]:
+    """Yield the best current finding for each of a task's questions, if there is one."""
+    is_short = len(query_terms(prompt)) <= _SHORT_TASK_TERMS
+    chosen: dict[str, Hit] = {}
+    for question in questions(prompt):
+        ranking = Ranking(workspace, question)
+        needed = math.ceil(len(ranking.terms) / 2)
+        # In a long task, a sentence of few words is mostly about the form of the answer.
+        needed = needed if is_short else max(needed, _MIN_MATCHED)
+        hits = ranking.sections(limit=_CANDIDATES) if len(ranking.terms) >= needed else []
+        for hit in hits:
+            is_new = not (
+                hit.agent.added.done or known.intersection([hit.agent.id, hit.section.id])
+            )
+            if is_new and _is_answer(workspace, hit, question, needed):
+                chosen.setdefault(hit.section.text_hash, hit)
+                break
+    yield from sorted(chosen.values(), key=lambda hit: -hit.coverage)
+
+
+def _is_answer(workspace: Workspace, hit: Hit, question: str, needed: int) -> bool:
+    """`needed` is how many of the question's terms it must have. The right file counts as one."""
+    if hit.known_coverage < _MIN_COVERAGE or hit.matched < needed - 1:
+        return False
+    named = targets.written_in(question, workspace.project, workspace.checkout).files
+    if hit.matched < needed and not (named and hit.matched > 1):
+        return False
+    verdict = _current(workspace, hit.section, hit.agent)
+    return bool(verdict and (not named or set(named).intersection(verdict.subjects or named)))
+
+
+def _notes_on_named_files(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[Quote]:
+    """Someone took the trouble to write a note, so it is told whenever a task names its file."""
+    store = workspace.store
+    notes = [s for s in store.sections.of_agent(store.key(NOTES_ID)) if s.section.id not in known]
+    named = targets.written_in(prompt, workspace.project, workspace.checkout).files if notes else ()
+    for _, agent_id, note in reversed(notes):
+        agent = workspace.agent(agent_id)
+        is_about = any(path in named for path, _ in note.snapshot.reads)
+        if (
+            is_about
+            and (kept := workspace.visible(note, agent))
+            and _current(workspace, kept, agent)
+        ):
+            yield quote(kept, agent, workspace.now)
+
+
+def _current(workspace: Workspace, section: Section, agent: Agent) -> Verdict | None:
+    """Return a finding's verdict if it says something, and is current in the reader's checkout."""
+    if not (section.is_finding and _says_something(section)):
+        return None
+    verdict = workspace.verdict(section, agent)
+    return (
+        verdict if verdict.status == "current" and verdict.checkout is workspace.checkout else None
+    )
+
+
+def _says_something(section: Section) -> bool:
+    """Tell a finding from a heading, a bare path, or a sentence that only leads up to more."""
+    for start, end in markdown.blocks(section.text):
+        block = section.text[start:end]
+        is_lead_in = markdown.is_heading(block) or block.rstrip("*").endswith((":", "\uff1a"))
+        for path in prose.paths_in(block):
+            block = block.replace(path, "")
+        if not is_lead_in and sum(map(str.isalpha, block)) >= (9 if block.isascii() else 4):
+            return True
+    return False
+
+
+def _repeats(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[list[Quote]]:
+    """Yield the reports of earlier agents that had the same task, if most of each is current."""
+    store, ranking = workspace.store, Ranking(workspace, prompt)
+    for agent, coverage in ranking.agents(3):
+        if coverage < _MIN_LIKENESS or agent.added.done or agent.id in known:
+            continue
+        sections = store.sections_of(agent.id)
+        earlier = " ".join(section.text for section in sections if section.kind == "task")
+        if not _is_same_task(workspace, prompt, earlier):
+            continue
+        visible = (workspace.visible(s, agent) for s in sections if s.kind == "summary")
+        report = [_checked(workspace, s, agent) for s in visible if s and s.id not in known]
+        if 2 * sum(part.left_out for part in report) < len(report):
+            yield report
+
+
+def _is_same_task(workspace: Workspace, one: str, other: str) -> bool:
+    """Compare two tasks by the cosine of their terms' weights, and by the files that they name."""
+    table, rows = workspace.store.agent_terms, workspace.store.count()
+    a, b = (Ranking(workspace, text).weights(table, rows) for text in (one, other))
+    shared = sum(a[term] ** 2 for term in a.keys() & b.keys())
+    if not shared or shared < _MIN_LIKENESS * math.hypot(*a.values()) * math.hypot(*b.values()):
+        return False
+    files, earlier = (
+        set(targets.written_in(text, workspace.project, workspace.checkout).files)
+        for text in (one, other)
+    )
+    return not (files and earlier) or 2 * len(files & earlier) > len(files)
+
+
+def _checked(workspace: Workspace, section: Section, agent: Agent) -> Quote:
+    found, verdict = (
+        quote(section, agent, workspace.now, is_repeat=True),
+        workspace.verdict(section, agent),
+    )
+    if verdict.status == "current" and verdict.checkout is workspace.checkout:
+        return found
+    text = "[A part is left out here, because it could not be checked.]"
+    return Quote("", agent.id, found.source, text, is_repeat=True, left_out=True)

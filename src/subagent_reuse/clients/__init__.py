@@ -1,1 +1,0 @@
-"""The coding agents whose work is learnt from."""

@@ -1,1 +1,0 @@
-"""The project on disk, and whether it still is as someone saw it."""

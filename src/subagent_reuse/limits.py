@@ -1,0 +1,23 @@
+"""Bounds on input. docs/privacy-and-limits.md says what happens beyond each."""
+
+MIB = 1024 * 1024
+
+TRANSCRIPT_BYTES = 4096 * MIB
+LINE_BYTES = 32 * MIB
+PROJECT_FILE_BYTES = 16 * MIB
+WALKED_FILES = 50_000
+COMMAND_CHARS = 1_000_000
+MESSAGE_CHARS = 200_000
+AGENT_CHARS = 2_000_000
+SHARED_RECORD_BYTES = 1 * MIB
+IMPORT_BYTES = 256 * MIB
+
+TEXT_ARGUMENT_CHARS = 200_000
+QUERY_CHARS = 10_000
+PATH_CHARS = 4_096
+ID_CHARS = 200
+LIST_ITEMS = 2_000
+PAGE_ITEMS = 500
+CONTEXT_TOKENS = 25_000
+# Claude Code saves a result of over 50,000 characters to a file, and shows the model a preview.
+RESULT_SIZE = 45_000

@@ -1,1 +1,0 @@
-"""The types that every layer speaks in. How they are stored is up to `store.records`."""

@@ -1,0 +1,219 @@
+"""The one rule that gives a finding its status.
+
+stale       A file that the finding names has changed or is gone.
+current     (a) Every project file that its agent had read is as the agent saw it.
+            (b) It names no project file, and cites no line, that the agent had not read.
+            (c) No file written since, except those read whole, has one of its code names.
+unverified  Anything else, including a check that could not be completed.
+
+The rule knows no programming language and no phrase. When it cannot tell, it never says current.
+"""
+
+import os
+import time
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from itertools import chain
+
+from msgspec import Struct
+
+from .. import limits
+from ..errors import ReuseError
+from ..model import FileStatus, Section, Snapshot, Status, View
+from ..text import paths, prose
+from ..text.display import listing
+from . import line_ranges, merkle
+from .checkout import Checkout
+from .mentions import Named, Resolver
+from .project import Project
+
+# Our own exports and report pages repeat findings' code names, and are no use of them.
+_OWN_OUTPUT = ('{"type":"report",', '{"type":"section",', "<!doctype html>\n<!-- subagent-reuse")
+
+
+class Verdict(Struct):
+    status: Status
+    reason: str  # why it is not current, as a sentence
+    files: dict[str, FileStatus]  # those that it is about, and those that count against it
+    subjects: list[str]  # the files that it is about
+    lines: dict[str, str]  # that it cites, in files that have not changed
+    checkout: Checkout  # where it was checked
+
+
+class Checker:
+    """Checks findings against one look at a checkout."""
+
+    def __init__(self, project: Project, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self._project = project
+        self._changed = cache(self._find_changed)
+        self._resolver = cache(self._new_resolver)
+        self._written_since = cache(self._find_written)
+        self._identifiers = lru_cache(2000)(self._read_identifiers)
+        self._other_checkers: dict[str, Checker] = {}
+
+    def check(self, section: Section, *, is_received: bool = False) -> Verdict:
+        """Check a section. One that names a worktree by its path is checked in that worktree."""
+        worktree = self._project.checkout_named(prose.paths_in(section.full_text))
+        if worktree in ("", self.checkout.root):
+            return self._check(section, is_received)
+        if worktree not in self._other_checkers:
+            checkout = Checkout(worktree, self.checkout.deadline)
+            self._other_checkers[worktree] = Checker(self._project, checkout)
+        return self._other_checkers[worktree]._check(section, is_received)
+
+    def named_in(self, section: Section) -> Named:
+        return self._resolver(section.snapshot).named_in(section.full_text)
+
+    def _check(self, section: Section, is_received: bool) -> Verdict:
+        snapshot, text = section.snapshot, section.full_text
+        changed = self._changed(snapshot, is_received)
+        named = self._resolver(snapshot).named_in(text, only_known=True).files
+        read = list(dict.fromkeys(path for path, _ in snapshot.reads))
+        # A note is about all the files that it declares.
+        about = list(dict.fromkeys([*named, *(read if section.kind == "note" else ())]))
+        lines = {
+            path: line_ranges.written([r for m in places for r in prose.cited_lines(text, m)])
+            for path, places in named.items()
+            if path not in changed
+        }
+        files: dict[str, FileStatus] = dict.fromkeys(about or read, "fresh")
+        verdict = Verdict("unverified", "", files | changed, about or read, lines, self.checkout)
+        if stale := [path for path in about if changed.get(path) in ("stale", "deleted")]:
+            verdict.status, verdict.reason = "stale", f"Changed or gone: {self._listed(stale)}."
+        elif changed:
+            names = self._listed(changed)
+            verdict.reason = (
+                f"Files that its author saw have changed or cannot be checked: {names}."
+            )
+        else:
+            try:
+                verdict.reason = self._doubt(section, verdict)
+            except ReuseError as error:
+                verdict.reason = f"The project could not be searched: {error}."
+            verdict.status = "unverified" if verdict.reason else "current"
+        return verdict
+
+    def _find_changed(self, snapshot: Snapshot, is_received: bool) -> dict[str, FileStatus]:
+        """Rule (a). Return the files that are not known to be as the agent saw them."""
+        checkout = self.checkout
+        changed: dict[str, FileStatus] = {}
+        today = ((path, checkout.digest(path, view) or b"?") for path, view in snapshot.reads)
+        for path, view in () if merkle.root(today) == snapshot.merkle_root else snapshot.reads:
+            status = checkout.status(path, view)
+            # With no text to compare, only the file's time can vouch for it, and only on the
+            # machine where the agent ran.
+            if status == "unverified" and not is_received:
+                status = "stale" if checkout.written_since(path, view.moment) else "fresh"
+            if status != "fresh":
+                changed[path] = status
+        for path, moment in snapshot.glimpses:
+            is_file = not paths.is_absolute(path) and checkout.exists(path)
+            if is_file and checkout.written_since(path, moment):
+                changed.setdefault(path, "stale")
+        return changed
+
+    def _doubt(self, section: Section, verdict: Verdict) -> str:
+        """Return why a section whose files are unchanged is still not current, or ""."""
+        snapshot = section.snapshot
+        if not section.is_finding:
+            return "It is not part of a report, so it is never counted as current."
+        if not snapshot.complete:
+            return "An earlier version recorded it, without all that its agent had read."
+        if not snapshot.reads and section.kind != "note":
+            return "Its agent read no project file, so there is nothing to check."
+        named = self.named_in(section)
+        return self._unread(section, named, verdict) or self._new_use(section, named, verdict)
+
+    def _unread(self, section: Section, named: Named, verdict: Verdict) -> str:
+        """Rule (b)."""
+        views: dict[str, list[View]] = {}
+        for path, view in section.snapshot.reads:
+            views.setdefault(path, []).append(view)
+        if unread := [path for path in named.files if path not in views]:
+            if not any(path in verdict.subjects for path in named.files) and section.kind != "note":
+                verdict.subjects, verdict.files = [], {}
+            verdict.subjects += unread
+            verdict.files |= dict.fromkeys(unread, "unverified")
+            return f"It names files that its author did not read: {self._listed(unread)}."
+        for path, places in named.files.items():
+            for first, last in chain(*(prose.cited_lines(section.full_text, m) for m in places)):
+                if not self._was_read(path, views[path], first, last):
+                    verdict.files[path], verdict.lines[path] = "unverified", ""
+                    return f"It cites a line that its author did not read: {path}:{first}."
+        for path in named.missing:
+            if self._may_have_been_removed(path, section.snapshot.since):
+                return f"It names {path}, which is not in the project and may have been removed."
+        return ""
+
+    def _was_read(self, path: str, views: list[View], first: int, last: int) -> bool:
+        for span in chain(*(view.spans for view in views)):
+            end = span.start + span.count - 1 if span.count else None
+            if end is None and span.start <= first:
+                return first <= len(self.checkout.lines(path) or ())
+            if end is not None and span.start <= first <= last <= end:
+                return True
+        return False
+
+    def _may_have_been_removed(self, path: str, since: int) -> bool:
+        """Removing a file sets its folder's time. If none was set, the file was never there."""
+        checkout, extension = self.checkout, prose.extension(path)
+        is_file_name = extension and (
+            "/" in path or prose.has_common_type(path) or extension in checkout.listing.extensions
+        )
+        if not is_file_name:
+            return False
+        if holder := next(filter(checkout.is_folder, paths.ancestors(paths.parent(path))), ""):
+            return checkout.written_since(holder, since)
+        return any(checkout.written_since(folder, since) for folder in checkout.listing.folders)
+
+    def _new_use(self, section: Section, named: Named, verdict: Verdict) -> str:
+        """Rule (c)."""
+        snapshot = section.snapshot
+        names = prose.code_names(section.full_text, list(chain(*named.files.values())))
+        if names and self.checkout.listing.is_sparse:
+            raise ReuseError("the checkout is sparse")
+        whole = {path for path, view in snapshot.reads if view.whole}
+        # The agent's own changes to a file are part of its view, however long after its start.
+        seen_at = {path: view.moment for path, view in snapshot.reads}
+        for path in self._written_since(snapshot.since) if names else ():
+            if path in whole or not self.checkout.written_since(path, seen_at.get(path, 0)):
+                continue
+            if found := sorted(self._identifiers(path).intersection(names)):
+                verdict.files[path] = "unverified"
+                return f"`{names[found[0]]}` occurs in {path}, which has been written since."
+        return ""
+
+    def _find_written(self, since: int) -> list[str]:
+        found = []
+        for path in self.checkout.listing.paths:
+            self._check_time()
+            # Transcripts can be kept in the project, and they repeat every name.
+            if self.checkout.written_since(path, since) and not _is_transcript(path):
+                found.append(path)
+        return found
+
+    def _read_identifiers(self, path: str) -> set[str]:
+        self._check_time()
+        full_path = self.checkout.full_path(path)
+        if os.path.islink(full_path) or not os.path.isfile(full_path):
+            return set()
+        lines = self.checkout.lines(path)
+        if lines is None:
+            raise ReuseError(f"{path} is unreadable or over {limits.PROJECT_FILE_BYTES:,} bytes")
+        text = "\n".join(lines)
+        return set() if text.startswith(_OWN_OUTPUT) else prose.identifiers(text)
+
+    def _new_resolver(self, snapshot: Snapshot) -> Resolver:
+        return Resolver(self._project, self.checkout, (path for path, _ in snapshot.reads))
+
+    def _check_time(self) -> None:
+        if time.monotonic() > self.checkout.deadline:
+            raise ReuseError("it took too long")
+
+    def _listed(self, files: Iterable[str]) -> str:
+        return listing(list(map(self.checkout.spelling, files)), 3)
+
+
+def _is_transcript(path: str) -> bool:
+    return path.startswith(".claude/") and path.endswith(".jsonl")

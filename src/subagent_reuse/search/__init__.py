@@ -1,0 +1,1 @@
+"""Rank findings for a query, and agents for a task."""

@@ -1,1 +1,0 @@
-"""The seven operations, for the server and the command line alike. Start at `core.Service`."""

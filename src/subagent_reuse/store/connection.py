@@ -1,0 +1,36 @@
+"""A connection to the index."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Connection(sqlite3.Connection):
+    """Reads take no transaction, so that a slow check of the project never holds up a writer."""
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        return self.execute(query, values).fetchall()
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.rows(query, *values)]
+
+    def value(self, query: str, *values: object) -> Any:
+        """Return the first column of the first row, or None."""
+        return next(iter(self.column(query, *values)), None)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Run a transaction. It takes its lock at once, or joins the one that is open."""
+        if self.in_transaction:
+            yield
+            return
+        self.execute("BEGIN IMMEDIATE")
+        with self:
+            yield
+
+
+def connect(path: str, timeout: float = 5.0) -> Connection:
+    return sqlite3.connect(
+        path, timeout, isolation_level=None, check_same_thread=False, factory=Connection
+    )

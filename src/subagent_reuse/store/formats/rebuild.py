@@ -1,0 +1,135 @@
+"""Build an index of today's format from an old or a damaged one, which is only read."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing, nullcontext, suppress
+from functools import partial
+
+import msgspec
+
+from ... import private_files
+from .. import schema
+from ..connection import Connection, connect
+from ..store import Store, decode_agent
+from .old_index import OldIndex, keys
+
+_UNREADABLE = (sqlite3.Error, msgspec.DecodeError, ValueError, TypeError, LookupError, MemoryError)
+_HEADER_BYTES = 100
+_PAGE_BYTES = 4096
+_PAGE_COUNT = slice(28, 32)  # in the header
+_MARK_OF_FORMAT = {3: "snapshots", 2: "subjects", 1: "passages"}  # a table that only it has
+
+_tolerant = partial(suppress, *_UNREADABLE)
+
+
+def from_index(old: Connection, data_dir: str) -> Connection:
+    """Return a temporary database with all that an index of an earlier format holds."""
+    new = _empty("")
+    with new.writing():
+        if version := old.value("PRAGMA user_version"):
+            source = OldIndex(old, version, new, nullcontext)
+            source.copy()
+            source.copy_log(data_dir)
+            source.copy_journal_position()
+    return new
+
+
+def from_damaged(damaged: str, *, with_log: bool = True) -> str:
+    """Write a new index beside a damaged one, and return its path.
+
+    Transcripts and the journal give most of it back anyway. This saves the agents whose transcripts
+    the client has deleted.
+    """
+    path, data_dir = f"{damaged}.new", os.path.dirname(damaged)
+    for leftover in (path, f"{path}-journal"):
+        with suppress(FileNotFoundError):
+            os.unlink(leftover)
+    private_files.create(path)
+    with (
+        closing(_empty(path)) as new,
+        tempfile.TemporaryDirectory(prefix="index.rescue-", dir=data_dir) as folder,
+    ):
+        copy = os.path.join(folder, "copy.db")
+        for suffix in ("", "-wal"):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(damaged + suffix, copy + suffix)
+        _mend_first_page(copy, new.serialize())
+        with closing(_open(copy)) as old, new.writing():
+            if (version := _format_of(old)) == schema.FORMAT:
+                _copy_readable(old, new)
+            elif version:
+                source = OldIndex(old, version, new, _tolerant)
+                source.copy()
+                if with_log:
+                    source.copy_log(data_dir)
+    return path
+
+
+def clean_set_aside(path: str) -> None:
+    """Replace a damaged index of an earlier format with what can be read of it, redacted again."""
+    tables = (f"CREATE TABLE {_MARK_OF_FORMAT[old]}".encode() for old in (1, 2))
+    files = list(filter(os.path.exists, (path, f"{path}-wal")))
+    if path.endswith(".db") and any(_mentions(file, table) for table in tables for file in files):
+        os.replace(from_damaged(path, with_log=False), path)
+        for suffix in ("-shm", "-wal"):
+            with suppress(FileNotFoundError):
+                os.unlink(path + suffix)
+
+
+def _empty(path: str) -> Connection:
+    new = connect(path)
+    schema.create(new)
+    # The journal and damaged indexes may hold text in an earlier form. `Database` sees to those.
+    new.execute("INSERT INTO meta VALUES ('upgrading', 1)")
+    new.execute("VACUUM")  # Now its tables start at the same pages as after `Index.wipe`.
+    return new
+
+
+def _mentions(path: str, text: bytes) -> bool:
+    with open(path, "rb") as file:
+        return any(text in chunk for chunk in iter(partial(file.read, 1024 * _PAGE_BYTES), b""))
+
+
+def _open(path: str) -> Connection:
+    connection = connect(path)
+    with _tolerant():
+        connection.execute("PRAGMA writable_schema = ON")  # also reads a file that was cut short
+    return connection
+
+
+def _format_of(connection: Connection) -> int:
+    """Go by the tables, since the header may be what was damaged."""
+    for version, table in _MARK_OF_FORMAT.items():
+        with _tolerant():
+            connection.execute(f"SELECT 1 FROM {table} LIMIT 0")
+            return version
+    return 0
+
+
+def _mend_first_page(path: str, empty_index: bytes) -> None:
+    """Take an empty index's header, and if need be its whole first page, which lists the tables."""
+    for size in (_HEADER_BYTES, _PAGE_BYTES):
+        with closing(_open(path)) as connection:
+            if _format_of(connection):
+                return
+        start = bytearray(empty_index[:size])
+        start[_PAGE_COUNT] = bytes(4)
+        with open(path, "r+b") as file:
+            file.write(start)
+
+
+def _copy_readable(old: Connection, new: Connection) -> None:
+    for key in keys(old, "agents", _tolerant, start=1 << 40):
+        with _tolerant():
+            [(project, body)] = old.rows("SELECT project, body FROM agents WHERE key = ?", key)
+            agent = decode_agent(body)
+            # The journal and the next sync bring others' findings back, less those withdrawn.
+            knowledge = None if agent.role == "team" else Store(old, project).load(agent.id)
+            if knowledge and len(knowledge.files) == agent.file_count:
+                Store(new, project).save(knowledge)
+    for table in ("checkouts", "forgotten"):
+        with _tolerant():
+            rows = old.execute(f"SELECT * FROM {table}")
+            new.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", rows)

@@ -1,0 +1,131 @@
+"""Add notes and declared files to the journal, and retract findings."""
+
+from collections.abc import Sequence
+
+from ..errors import InputError
+from ..model import NOTES_ID, Json, Kind, Section, View, section_id
+from ..project import merkle
+from ..project.mentions import Resolver
+from ..transcripts import reports
+from .journal import Addition, Entry, Retract
+from .workspace import Workspace
+
+_MAX_NAMED = 200
+
+
+def log(
+    workspace: Workspace,
+    agent_id: str,
+    text: str,
+    read: Sequence[str],
+    modified: Sequence[str] = (),
+    replaces: str = "",
+) -> Json:
+    """Add a note or files to an agent, and with `replaces` retract a finding."""
+    store = workspace.store
+    old = store.sections.resolve(replaces).section if replaces.strip() else None
+    retracted = store.retractions.in_force.apply(old) if old else None
+    newer = retracted.retracted[0][0].replaced_by if retracted and not retracted.kept else ""
+    if old and newer and text.strip():
+        raise InputError(f"{old.id} has been replaced by {newer}. Replace that one.")
+    added = addition(workspace, agent_id, text, "note", read, modified, old)
+    ids = [section.id for section in added.sections]
+    entries: list[Entry] = [added] if ids or added.files or not old else []
+    if old:
+        entries.append(
+            Retract(store.project, old.id, old.text_hash, workspace.now, "".join(ids[:1]))
+        )
+    workspace.opened.index.journal.add(*entries)
+    result: Json = {"finding_id": ids[0]} if ids else {}
+    result |= {"finding_ids": ids} if len(ids) > 1 else {}
+    return result | ({"replaced" if ids else "retracted": old.id} if old else {})
+
+
+def own_note(workspace: Workspace, text: str, files: Sequence[str], replaces: str) -> Json:
+    """The `note` command."""
+    workspace.follow(files)
+    wanted = workspace.resolve(files)
+    missing = [path for path in wanted.files if not workspace.checkout.exists(path)]
+    for path in (*wanted.outside, *wanted.folders, *missing):
+        raise InputError(f"{path or '.'} is not a file in this project, so no note can rest on it.")
+    with workspace.store.writing():
+        return log(workspace, NOTES_ID, text, files, (), replaces)
+
+
+def retract(workspace: Workspace, finding_id: str, *, undo: bool) -> Json:
+    store, journal = workspace.store, workspace.opened.index.journal
+    known = store.retractions.in_force.with_id(finding_id.strip()) if undo else None
+    if known:  # It may be of one list item, whose id is no section's.
+        journal.add(
+            Retract(store.project, known.finding_id, known.text_hash, workspace.now, undo=True)
+        )
+        stored = store.sections.with_id(known.finding_id)
+        text = stored.section.text if stored else ""
+        return {"finding_id": known.finding_id, "retracted": False, "text": text}
+    section = store.sections.resolve(finding_id).section
+    made = [retraction for retraction, _ in store.retractions.in_force.apply(section).retracted]
+    if undo and not made:
+        raise InputError(f"The finding {section.id} has not been retracted.")
+    ids = [retraction.finding_id for retraction in made] if undo else [section.id]
+    journal.add(
+        *(Retract(store.project, i, section.text_hash, workspace.now, undo=undo) for i in ids)
+    )
+    return {"finding_id": section.id, "retracted": not undo, "text": section.text}
+
+
+def addition(
+    workspace: Workspace,
+    agent_id: str,
+    text: str,
+    kind: Kind,
+    read: Sequence[str],
+    modified: Sequence[str] = (),
+    replaced: Section | None = None,
+) -> Addition:
+    """Hash the declared files, and make sections of the text."""
+    workspace.follow([*read, *modified])
+    store, checkout = workspace.store, workspace.checkout
+    known = {path: file.view for path, file in store.files(agent_id).items()}
+    latest = max(
+        [store.sections.last_moment(store.key(agent_id)), *(v.moment for v in known.values())]
+    )
+    moment = max(int(workspace.now * 1000), latest + 1)
+    seen, changed = workspace.resolve(read), workspace.resolve(modified)
+    files = [
+        checkout.declare(path, moment, modified=path in changed.files)
+        for path in dict.fromkeys((*seen.files, *changed.files))
+    ]
+    text = reports.storable(text, workspace.project)
+    views = {file.path: file.view for file in files}
+    if kind == "note":
+        views = _note_views(workspace, text, moment, views, {} if replaced else known, replaced)
+    snapshot = merkle.snapshot(moment, views.items())
+    sections = [
+        Section(section_id(agent_id, moment, place, words), kind, moment, words, headings, snapshot)
+        for place, (_, (headings, words)) in enumerate(reports.split(kind, text))
+    ]
+    directory = next(iter((*seen.folders, *changed.folders)), None)
+    files = [] if agent_id == NOTES_ID else files
+    return Addition(store.project, agent_id, workspace.now, "", directory, files, sections)
+
+
+def _note_views(
+    workspace: Workspace,
+    text: str,
+    moment: int,
+    declared: dict[str, View],
+    known: dict[str, View],
+    replaced: Section | None,
+) -> dict[str, View]:
+    """A note rests on the files that it declares or names.
+
+    An agent's note on a file that it does not declare is about that file as the agent saw it.
+    A note with no file rests on those of the finding that it replaces, or on all of its agent's.
+    """
+    checkout = workspace.checkout
+    resolver = Resolver(workspace.project, checkout, [*declared, *known])
+    named = list(resolver.named_in(text).files)
+    if replaced and not (named or declared):
+        named = list(filter(checkout.exists, workspace.checker.check(replaced).subjects))
+    views = {p: known.get(p) or checkout.declare(p, moment).view for p in named[:_MAX_NAMED]}
+    return (views | declared) or known

@@ -1,0 +1,93 @@
+"""What one call works with: a project's index, one look at its files, and who is asking."""
+
+import math
+import sys
+import time
+from collections.abc import Iterable
+from functools import cached_property
+
+from ..model import Agent, Caller, Json, Section
+from ..project import targets
+from ..project.checkout import Checkout
+from ..project.status import Checker, Verdict
+from ..text.display import clip
+from ..transcripts.denied import DeniedFiles
+from .projects import OpenProject
+
+
+class Workspace:
+    """`deadline` is a monotonic time. After it, a finding that needs a search is unverified."""
+
+    def __init__(
+        self, opened: OpenProject, caller: Caller | None = None, deadline: float = math.inf
+    ) -> None:
+        self.opened = opened
+        self.config = opened.config
+        self.project = opened.project
+        self.store = opened.store
+        self.caller = caller or Caller()
+        self.now = time.time()
+        self.checkout = Checkout(self.project.checkout_for(self.caller.cwd), deadline)
+        self.checker = Checker(self.project, self.checkout)
+        self.extra_fields: Json = {}  # for the result
+        self.max_result_size = sys.maxsize  # in bytes
+        self._agents: dict[str, Agent] = {}
+        self._denied_agents: dict[str, bool] = {}
+
+    @cached_property
+    def denied(self) -> DeniedFiles:
+        return DeniedFiles(self.config, self.project, self.checkout.root)
+
+    def agent(self, agent_id: str) -> Agent:
+        if agent_id not in self._agents:
+            self._agents[agent_id] = self.store.agent(agent_id) or Agent(agent_id)
+        return self._agents[agent_id]
+
+    def visible(self, section: Section, agent: Agent) -> Section | None:
+        """Return a section without what was retracted, or None if none of it may be shown."""
+        if self.is_withheld(section, agent):
+            return None
+        return self.store.retractions.in_force.apply(section).kept
+
+    def is_withheld(self, section: Section, agent: Agent) -> bool:
+        is_off = agent.role == "main" and not self.config.learn_main
+        return is_off or self.denied.any_of(section.snapshot.paths) or self.is_denied(agent)
+
+    def is_denied(self, agent: Agent) -> bool:
+        """Tell whether an agent has seen a file that the user has since denied."""
+        if agent.role != "agent" or not self.denied.rules:
+            return False
+        if agent.id not in self._denied_agents:
+            snapshots = self.store.sections.snapshots(self.store.key(agent.id))
+            paths = {*self.store.files(agent.id), *(p for s in snapshots for p in s.paths)}
+            self._denied_agents[agent.id] = self.denied.any_of(paths)
+        return self._denied_agents[agent.id]
+
+    def verdict(self, section: Section, agent: Agent) -> Verdict:
+        return self.checker.check(section, is_received=agent.role == "team")
+
+    def look_at(self, root: str) -> None:
+        if root != self.checkout.root:
+            self.checkout = Checkout(root, self.checkout.deadline)
+            self.checker = Checker(self.project, self.checkout)
+
+    def follow(self, spellings: Iterable[str]) -> None:
+        """Check files in the worktree that these paths are in, if they name one."""
+        self.look_at(self.project.checkout_named(spellings) or self.checkout.root)
+
+    def resolve(self, spellings: Iterable[str]) -> targets.Targets:
+        found = targets.listed(spellings, self.project, self.checkout)
+        if found.outside:
+            names = [clip(path, 120) for path in found.outside]
+            self.extra_fields |= cut_list("outside_project", names, 3)
+        return found
+
+    def without_root(self, text: str) -> str:
+        """The folders above a project say nothing about a task."""
+        return text.replace(f"{self.checkout.root}/", "").replace(self.checkout.root, "")
+
+
+def cut_list(name: str, items: list[str], limit: int) -> Json:
+    """Return a result's list, with the number left out beside it if any are."""
+    left_out = {f"{name}_omitted": len(items) - limit} if len(items) > limit else {}
+    return {name: items[:limit], **left_out}

@@ -1,0 +1,1 @@
+"""Share findings with a team, through files or PostgreSQL."""

@@ -1,0 +1,84 @@
+"""Where a project's findings go, and whether its user has agreed to that."""
+
+import os
+from contextlib import suppress
+
+from msgspec import DecodeError, Struct, json
+
+from .. import limits, private_files
+from ..config import Config
+from ..errors import InputError
+from ..project import git
+from ..project.project import Project
+from ..store.projects import OpenProject
+from ..store.shares import digest
+from ..text import paths
+
+
+class Consent(Struct):
+    """Only the fingerprint counts. The server and the repository are there for people to read."""
+
+    fingerprint: str
+    server: str
+    repository: str
+    auto: bool = False
+
+
+def repository(config: Config, project: Project) -> str:
+    """Return a name that is the same in every clone, whichever protocol it was made with."""
+    name = config.team_project
+    if not name and (origin := _origin(project)):
+        # A remote that is a folder goes by a hash, because its path is not to leave the machine.
+        folder = paths.canonical(origin.removeprefix("file://"), project.key)
+        name = git.remote_name(origin) or f"folder-{digest(folder.encode())[:16]}"
+    if not name:
+        raise InputError(
+            "This project has no `origin` remote to know it by. Set SUBAGENT_TEAM_PROJECT to a "
+            "name that the whole team uses for it."
+        )
+    if len(name) > limits.ID_CHARS or not name.isprintable():
+        raise InputError(
+            f"Set SUBAGENT_TEAM_PROJECT to a name of up to {limits.ID_CHARS} printable characters."
+        )
+    return name
+
+
+def _origin(project: Project) -> str:
+    with suppress(git.GitError):
+        return git.run(project.root, "config", "--get", "remote.origin.url").strip()
+    return ""
+
+
+class Consents:
+    """By project. They are kept beside the index, where no repository can put one."""
+
+    def __init__(self, opened: OpenProject) -> None:
+        config = opened.config
+        self._folder = config.data_dir
+        self._path = os.path.join(config.data_dir, "team.json")
+        self._project = opened.project
+        self._id = opened.identity.id
+
+    @property
+    def could_be_planted(self) -> bool:
+        """A checked-out settings file can point SUBAGENT_DATA_DIR at a checked-out folder."""
+        return self._project.relative(os.path.realpath(self._folder)) is not None
+
+    def fingerprint(self, server: str, repository: str) -> str:
+        """With the folder's inode in it, it cannot be made elsewhere and copied here."""
+        return digest(f"{server} {os.stat(self._folder).st_ino} {repository}".encode())
+
+    def get(self) -> Consent | None:
+        return self._all().get(self._id)
+
+    def put(self, consent: Consent | None) -> None:
+        """Call this under the lock for syncing."""
+        before = self._all()
+        after = before | {self._id: consent}
+        if after != before:
+            private_files.replace(self._path, json.format(json.encode(after)) + b"\n")
+
+    def _all(self) -> dict[str, Consent | None]:
+        with suppress(FileNotFoundError, DecodeError, UnicodeError), open(self._path, "rb") as file:
+            return json.decode(file.read(), type=dict[str, Consent | None])
+        return {}

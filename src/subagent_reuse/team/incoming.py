@@ -1,0 +1,78 @@
+"""Check and clean someone else's record before it is stored."""
+
+from functools import cached_property
+
+from msgspec import structs
+
+from ..model import Agent, Section
+from ..project import merkle
+from ..store.formats.records_1 import RetractionRecord
+from ..store.shares import Arrival
+from ..store.workspace import Workspace
+from .cleaning import Cleaner
+from .outgoing import holds_all, sender_of
+from .records import Record
+
+_UNIQUE_ID_CHARS = 16  # Agents on two machines can share a shorter id by chance.
+
+
+class Incoming:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._store = workspace.store
+        self._cleaner = Cleaner()
+
+    def arrival(self, record: Record, key: str, digest: str) -> Arrival:
+        arrival = record.arrival(key, digest)
+        arrival.sections = list(map(self._cleaned, arrival.sections))
+        return arrival
+
+    def author_of(self, record: Record) -> Agent | None:
+        """Return the local agent that said a record's words, if it was made on this machine."""
+        if isinstance(record, RetractionRecord) or (agent := self._senders.get(record.run)) is None:
+            return None
+        if any(self._store.sections.with_id(finding.id) for finding in record.findings):
+            return agent
+        # Version 1 cut a report differently, so its ids are no longer known.
+        sections = self._store.sections_of(agent.id)
+        near = [section for section in sections if abs(section.moment - record.moment) < 1000]
+        is_same = agent.role == "agent" and len(agent.id) >= _UNIQUE_ID_CHARS
+        texts = [self._cleaner.clean(section.full_text) for section in near]
+        return agent if is_same or holds_all(record, texts) else None
+
+    def is_own(self, record: Record) -> bool:
+        if isinstance(record, RetractionRecord):
+            return self._store.retractions.was_made_here(record.finding_id, record.at)
+        return self.author_of(record) is not None
+
+    def was_forgotten(self, record: Record) -> bool:
+        if isinstance(record, RetractionRecord):
+            return False
+        return not self._forgotten.isdisjoint([record.run, *(f.id for f in record.findings)])
+
+    @cached_property
+    def _senders(self) -> dict[str, Agent]:
+        agents = (*self._store.everyone(), *self._store.everyone("notes"))
+        return {sender_of(agent.id): agent for agent in agents}
+
+    @cached_property
+    def _forgotten(self) -> set[str]:
+        ids = self._store.sources.forgotten()
+        return {*ids, *map(sender_of, ids)}
+
+    def _cleaned(self, section: Section) -> Section:
+        clean, old = self._cleaner.clean, section.snapshot
+        reads = ((self._local_path(path), view) for path, view in old.reads)
+        snapshot = structs.replace(merkle.snapshot(old.since, reads), complete=old.complete)
+        headings = tuple(map(clean, section.headings))
+        return structs.replace(
+            section, text=clean(section.text), headings=headings, snapshot=snapshot
+        )
+
+    def _local_path(self, path: str) -> str:
+        """The index keeps Windows paths in lower case, and version 0.1 sent them like that."""
+        checkout = self._workspace.checkout
+        if self._workspace.project.windows:
+            return path.lower()
+        alike = checkout.in_any_case(path) if path.islower() and not checkout.exists(path) else []
+        return alike[0] if len(alike) == 1 else path

@@ -1,0 +1,133 @@
+"""The records that travel, in files and through PostgreSQL. docs/teams.md specifies them.
+
+Whatever is decoded here was written by someone else, and is later used to look at files.
+"""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import DecodeError, Meta, Struct, json, structs
+
+from .. import limits
+from ..model import Section, Span, View
+from ..project import merkle
+from ..store.formats.records_1 import (
+    FindingId,
+    Moment,
+    RetractionRecord,
+    SectionRecord,
+    ShortHash,
+)
+from ..store.shares import Arrival
+from ..text.display import one_line, printable
+from ..text.redact import scrub
+
+VERSION = 2
+
+# Windows ignores dots and spaces at the end of a name, and starts afresh at a drive.
+_BAD_SEGMENT = re.compile(r"(?is)[. ]*|\.git[. ]*|[a-z]:.*|.*[\\\n\t].*")
+
+Line = Annotated[int, Meta(ge=1, lt=2**32)]
+Text = Annotated[str, Meta(max_length=limits.MESSAGE_CHARS)]
+
+
+class BadRecordError(Exception):
+    """The message says what is wrong, and quotes no more of the record than a field's name."""
+
+
+class _Strict(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """A field that is not understood could be a condition that would go unchecked."""
+
+
+class SharedSpan(_Strict):
+    start: Line
+    count: Line | None = None
+    trimmed: bool = False
+
+
+class SharedRead(_Strict):
+    path: str
+    spans: tuple[SharedSpan, ...] = ()
+    digest: Annotated[str, Meta(pattern=r"\A(?:[0-9a-f]{64})?\Z")] = ""
+
+
+class SharedFinding(_Strict):
+    id: FindingId
+    text: Annotated[Text, Meta(min_length=1)]
+    headings: Annotated[tuple[Text, ...], Meta(max_length=50)] = ()
+
+
+class ReportRecord(_Strict, tag="report"):
+    """One report or note, with the hashes of all that its author had read."""
+
+    version: int
+    id: FindingId
+    run: ShortHash
+    kind: Literal["report", "summary", "note"]
+    moment: Moment
+    since: Moment
+    findings: Annotated[list[SharedFinding], Meta(min_length=1)]
+    reads: list[SharedRead] = []
+    complete: bool = True
+
+    @property
+    def key(self) -> str:
+        """Version 1 used the bare id. Its records stay, for teammates who have not upgraded."""
+        return f"{self.id}-{self.version}"
+
+    def arrival(self, key: str, digest: str) -> Arrival:
+        reads = ((read.path, _view(read, self.moment)) for read in self.reads)
+        snapshot = structs.replace(merkle.snapshot(self.since, reads), complete=self.complete)
+        sections = [
+            Section(found.id, self.kind, self.moment, found.text, found.headings, snapshot)
+            for found in self.findings
+        ]
+        return Arrival(key, digest, self.run, sections)
+
+
+Record = ReportRecord | RetractionRecord | SectionRecord
+
+
+class _Versioned(Struct):
+    version: int
+
+
+_decode_version = json.Decoder(_Versioned).decode
+_DECODERS = {
+    1: json.Decoder(SectionRecord | RetractionRecord).decode,
+    2: json.Decoder(ReportRecord | RetractionRecord).decode,
+}
+
+
+def decode(line: bytes) -> Record:
+    if len(line) > limits.SHARED_RECORD_BYTES:
+        raise BadRecordError(f"it is larger than {limits.SHARED_RECORD_BYTES // limits.MIB} MiB")
+    try:
+        version = _decode_version(line).version
+        if version not in _DECODERS:
+            advice = ". Upgrade subagent-reuse" * (version > VERSION)
+            raise BadRecordError(
+                f"it is of version {version}, and this program reads versions 1 and 2{advice}"
+            )
+        record: Record = _DECODERS[version](line)
+    except (DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadRecordError(f"it is damaged ({one_line(scrub(str(error)), 160)})") from error
+    if not all(map(is_plain_path, paths_of(record))):
+        raise BadRecordError("a path is not a plain path inside the project, or holds a secret")
+    return record
+
+
+def paths_of(record: Record) -> list[str]:
+    if isinstance(record, SectionRecord):
+        return [a.path for passage in record.findings for a in passage.anchors if a.path]
+    return [read.path for read in record.reads] if isinstance(record, ReportRecord) else []
+
+
+def is_plain_path(path: str) -> bool:
+    is_text = len(path) <= limits.PATH_CHARS and printable(path) == path == scrub(path)
+    return is_text and not any(map(_BAD_SEGMENT.fullmatch, path.split("/")))
+
+
+def _view(read: SharedRead, moment: int) -> View:
+    spans = tuple(Span(span.start, span.count, span.trimmed) for span in read.spans)
+    return View(moment, spans, bytes.fromhex(read.digest))

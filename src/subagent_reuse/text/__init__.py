@@ -1,0 +1,1 @@
+"""Text: paths in prose, search terms, redaction and escaping. Nothing here touches the disk."""

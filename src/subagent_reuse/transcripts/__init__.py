@@ -1,0 +1,1 @@
+"""Read coding agents' transcripts, and work out what each agent read, changed and said."""

@@ -1,0 +1,127 @@
+"""The lines of a rollout file, as far as they are needed."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Raw, Struct, field
+
+from ... import limits
+from .. import decoding
+from ..decoding import NULL
+from ..links import label
+
+
+class Metadata(Struct):
+    fallback_token_limit_override: int | None = None
+
+
+class Line(Struct):
+    timestamp: datetime
+    type: str
+    payload: Raw
+    ordinal: int = 0
+    metadata: Metadata | None = None
+
+
+class Base(Struct, frozen=True):
+    thread_id: str  # of a rollout: the last id in its name
+    end_byte_offset: int
+
+
+class Header(Struct, frozen=True):
+    """The payload of the first line."""
+
+    id: str
+    cwd: str
+    session_id: str = ""
+    timestamp: str = ""
+    cli_version: str = ""
+    history_mode: str = ""
+    history_base: Base | None = None
+    source: Any = None
+    parent_thread_id: str | None = None
+    agent_path: str | None = None
+    agent_role: str | None = None
+    subagent_history_start_ordinal: int | None = None
+
+    @property
+    def is_delegated(self) -> bool:
+        started_by = self.source.get("subagent") if isinstance(self.source, dict) else None
+        return isinstance(started_by, dict) and "thread_spawn" in started_by
+
+    @property
+    def is_internal(self) -> bool:
+        """Tell whether Codex started it for its own ends, such as judging an approval."""
+        is_own = isinstance(self.source, dict) and {"subagent", "internal"} & self.source.keys()
+        return bool(is_own) and not self.is_delegated
+
+    @property
+    def task_name(self) -> str:
+        """Unlike the task itself, its name is not encrypted."""
+        return label((self.agent_path or "").rpartition("/")[2].replace("_", " "))
+
+
+class Usage(Struct):
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Payload(Struct):
+    """Of any other line. What is large, or differs between kinds, is decoded when it is needed."""
+
+    type: str = ""
+    role: str | None = None
+    thread_id: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    item: Raw = NULL
+    content: Raw = NULL
+    output: Raw = NULL
+    message: Raw = NULL
+    error: Raw = NULL
+
+
+class Item(Struct):
+    type: str
+
+
+class Block(Struct):
+    text: str = ""
+
+
+class Words(Struct):
+    """An item that is a `UserMessage` or an `AgentMessage`."""
+
+    content: list[Block]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(block.text for block in self.content if block.text)
+
+
+class CommandExecution(Struct):
+    command: list[str]
+    cwd: str
+    exit_code: int | None = None
+    aggregated_output: str | None = None
+
+
+class Change(Struct):
+    type: str
+    content: str | None = None
+    unified_diff: str = ""
+    move_path: str | None = None
+
+
+class FileChange(Struct):
+    status: str | None = None
+    changes: dict[str, Change] = field(default_factory=dict)
+
+
+def header(path: str) -> Header:
+    """Raise ValueError if the file does not begin as rollouts do."""
+    with open(path, "rb") as file:
+        line = decoding.decode(file.readline(limits.LINE_BYTES), Line)
+    return decoding.decode(line.payload, Header)

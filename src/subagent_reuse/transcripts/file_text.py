@@ -1,0 +1,141 @@
+"""The text of one file as an agent knows it, through its reads and edits."""
+
+from msgspec import Struct
+
+from ..model import KnownFile, Span, View
+from ..project import hashing
+from .edits import Edit
+
+_SAMPLE_LINES = 6
+
+
+class Excerpt(Struct):
+    """Lines that were shown together. `count` is None if they reach the end of the file."""
+
+    start: int
+    count: int | None
+    lines: list[str]
+    trimmed: bool = False
+
+    @property
+    def stop(self) -> float:
+        return float("inf") if self.count is None else self.start + self.count
+
+    @property
+    def shown(self) -> list[str]:
+        return hashing.trim(self.lines) if self.trimmed else self.lines
+
+    def covers(self, other: "Excerpt") -> bool:
+        return self.start <= other.start and other.stop <= self.stop
+
+
+class FileText:
+    """Holds text while a transcript is being read. Only hashes of it are kept afterwards."""
+
+    def __init__(self, known: KnownFile, moment: int) -> None:
+        self.known = known
+        self._excerpts: list[Excerpt] = []
+        self._moment = moment  # of the last read or change
+        self._view: View | None = None
+
+    @property
+    def view(self) -> View:
+        if self._view is None:
+            spans = tuple(Span(e.start, e.count, e.trimmed) for e in self._excerpts)
+            parts = [excerpt.shown for excerpt in self._excerpts]
+            sample: tuple[int, ...] = ()
+            if spans and all(span.trimmed for span in spans):
+                lines = sorted((line for part in parts for line in part), key=len)
+                sample = (len(lines), *hashing.checksums(lines[-_SAMPLE_LINES:]))
+            self._view = View(self._moment, spans, hashing.digest(parts) if spans else b"", sample)
+        return self._view
+
+    @property
+    def text(self) -> str:
+        return "\n".join("\n".join(excerpt.lines) for excerpt in self._excerpts)
+
+    def see(self, new: Excerpt, moment: int) -> None:
+        if new.trimmed and any(_agrees(old, new) for old in self._excerpts):
+            return
+        kept = []
+        for old in self._excerpts:
+            touches = old.start <= new.stop and new.start <= old.start + len(old.lines)
+            if new.covers(old):
+                continue
+            if touches and not (old.trimmed or new.trimmed):
+                new = _spliced(old, new)
+            else:
+                kept.append(old)
+        self._set(sorted([*kept, new], key=lambda excerpt: excerpt.start), moment)
+
+    def see_among(self, output: str, moment: int) -> None:
+        """Note that the whole file is somewhere in `output`, which may contradict the view."""
+        held = ("\n".join(excerpt.lines).strip() for excerpt in self._excerpts)
+        if not (self._excerpts and all(text in output for text in held)):
+            self._set([], moment)
+
+    def write(self, content: str | None, moment: int) -> None:
+        """Replace the file, with content that may be unknown."""
+        whole = [] if content is None else [Excerpt(1, None, hashing.lines_of(content))]
+        self._set(whole, moment)
+
+    def edit(self, edit: Edit, moment: int) -> None:
+        excerpts: list[Excerpt] = []
+        gains: dict[int, int] = {}  # lines gained, by the line where the edit began
+        for excerpt in self._excerpts:
+            start = excerpt.start + sum(n for line, n in gains.items() if line < excerpt.start)
+            lines, count = excerpt.lines, excerpt.count
+            if result := _edited(excerpt, edit):
+                lines, line = result
+                gains[line] = len(lines) - len(excerpt.lines)
+                count = None if count is None else count + gains[line]
+            if count != 0:
+                excerpts.append(Excerpt(max(start, 1), count, lines, excerpt.trimmed))
+        self._set(excerpts if gains else [], moment)
+
+    def release(self, *, with_checksums: bool) -> None:
+        """Fill in `known`, and let the text go. A later edit can then no longer be replayed."""
+        known, view = self.known, self.view
+        if view.moment >= known.view.moment:  # or else another worktree's copy was seen since
+            parts = [excerpt.shown for excerpt in self._excerpts] if with_checksums else []
+            known.view = view
+            known.checksums = [hashing.pack(hashing.checksums(part)) for part in parts]
+            known.lines = sum(map(len, parts))
+            known.chars = sum(sum(map(len, part)) for part in parts) + known.lines
+        self._excerpts = []
+
+    def _set(self, excerpts: list[Excerpt], moment: int) -> None:
+        self._excerpts, self._moment, self._view = excerpts, moment, None
+
+
+def _agrees(old: Excerpt, new: Excerpt) -> bool:
+    """Tell whether shell output only repeats what was already seen exactly."""
+    inner = Span(new.start - old.start + 1, new.count, trimmed=True)
+    return not old.trimmed and old.covers(new) and hashing.cut(old.lines, inner) == new.shown
+
+
+def _spliced(old: Excerpt, new: Excerpt) -> Excerpt:
+    """Join two excerpts that overlap or meet. Where they overlap, the new one is right."""
+    before = old.lines[: max(new.start - old.start, 0)]
+    after = [] if new.count is None else old.lines[new.start + new.count - old.start :]
+    lines = before + new.lines + after
+    ends_with_old = new.start + len(new.lines) <= old.start + len(old.lines)
+    to_end = new.count is None or (old.count is None and ends_with_old)
+    return Excerpt(min(old.start, new.start), None if to_end else len(lines), lines)
+
+
+def _edited(excerpt: Excerpt, edit: Edit) -> tuple[list[str], int] | None:
+    """Return the lines after an edit and the line it began at, if the edit lies inside them."""
+    # Unless an excerpt is known to end the file, a line break follows it.
+    open_ended = excerpt.count is not None or excerpt.trimmed
+    text = "\n".join(excerpt.lines) + "\n" * open_ended
+    result = edit.apply(text)
+    if result is None:
+        return None
+    edited, at = result
+    if open_ended and edited[-1:] not in ("", "\n"):
+        return None  # The last line ran into one that was never seen.
+    same = text.count("\n", 0, at)  # lines, which need not be split again
+    rest = edited[edited.rfind("\n", 0, at) + 1 :]
+    lines = excerpt.lines[:same] + hashing.lines_of(rest, same + 1)
+    return lines[: -1 if open_ended else None], excerpt.start + same

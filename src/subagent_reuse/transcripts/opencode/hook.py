@@ -1,0 +1,70 @@
+"""The calls that our OpenCode plugin makes. install/opencode_plugin.js is the other side."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct, json
+
+from ... import config
+from ...project.project import Project
+from .. import decoding, enabled_clients
+from ..hooks import HookEvent, Task
+from ..links import label
+from . import database
+from .client import OpenCode, storage
+from .records import Message
+
+
+class _Input(Struct):
+    kind: Literal["task", "prompt"]
+    session: str  # the main conversation's
+    cwd: str
+    text: str
+    caller: str = ""  # if a subagent is delegating
+    call_id: str = ""
+    agent_type: str = ""
+    description: str = ""
+    resumes: str = ""
+
+
+class OpenCodeHook:
+    built_in_types = ("general", "explore")
+    read_only_types = ("explore",)
+    size_encoding = "utf-16-le"
+
+    def __init__(self, data: bytes, env: Mapping[str, str]) -> None:
+        self._given = given = decoding.decode(data, _Input)
+        self._env = env
+        self.event = HookEvent(
+            "prompt" if given.kind == "prompt" else "resume" if given.resumes else "start",
+            OpenCode.name,
+            label(given.session),
+            given.cwd,
+            label(given.resumes),
+            label(given.agent_type),
+            given.text if given.kind == "prompt" else "",
+        )
+
+    def applies(self, config: config.Config, project: Project) -> bool:
+        return True
+
+    def tasks(self, deadline: float) -> list[Task]:
+        given = self._given
+        # Some providers number their calls anew in each session.
+        call_id = given.call_id and label(f"{given.caller or given.session} {given.call_id}")
+        return [Task(call_id, label(given.description), given.text, label(given.caller))]
+
+    def has_received(self, briefing_hash: str) -> bool:
+        return True
+
+    def compacted_at(self) -> float:
+        path = enabled_clients.read(config.load(self._env).data_dir).get(OpenCode.name)
+        with database.opened(path or storage(self._env)) as found:
+            for message_id in reversed(found.message_ids(self._given.session)):
+                data = found.message(message_id)
+                if b'"summary"' in data and (last := decoding.decode(data, Message)).is_compaction:
+                    return last.time.created / 1000
+        return 0.0
+
+    def reply(self, addition: str, notice: str) -> bytes:
+        return json.encode({"addition": addition})

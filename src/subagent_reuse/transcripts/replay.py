@@ -1,0 +1,204 @@
+"""Replay an agent's reads and edits, to learn what it knew of each project file."""
+
+import re
+
+from .. import limits
+from ..model import KnownFile, Snapshot, View
+from ..project import hashing, merkle
+from ..project.project import Project
+from ..text import paths
+from ..text.display import printable
+from .edits import Edit
+from .events import Action, Edited, Ran, Saw, Searched, Wrote
+from .file_text import Excerpt, FileText
+from .trace import Reading, Trace
+
+_MAY_SHOW_OR_CHANGE = re.compile(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl)\b|>")
+_MAY_SEARCH = re.compile(r"grep|\b(?:rg|ag)\b")
+_SHELL_NUMBER = re.compile(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
+_COMMAND_WORD = re.compile(r"[^\s'\"`=<>|;&*$,]++")
+_CHANGES_FOLDER = re.compile(r"\bcd ++[\"']?([^\s'\";&|$]++)")
+# In grep's output, a line begins with `PATH:`, or with `PATH-LINE-` if it is context.
+_SEARCH_HIT = re.compile(r"(?m)^((?:[A-Za-z]:)?[^:\n\t]{1,300}?)(?::|-\d++-)")
+_PATH = re.compile(r"[\w./\\:@()\[\]+~ -]{1,300}+")
+# Text held for replaying edits. Beyond this, the files used longest ago keep only their hashes.
+_HELD_CHARS = 16 * limits.MIB
+_SCANNED_CHARS = 20_000  # of a command: the rest is a file's content
+
+
+class Replay:
+    def __init__(self, project: Project, trace: Trace | None, *, with_checksums: bool) -> None:
+        self.known: dict[str, KnownFile] = {}
+        self._project = project
+        self._trace = trace
+        self._with_checksums = with_checksums
+        self._files: dict[tuple[str, str], FileText] = {}  # by worktree and path
+        self._resolved: dict[tuple[str, str], str] = {}  # by spelling and working directory
+        self._glimpses: dict[str, int] = {}
+        self._outside: set[str] = set()
+        self._held: dict[FileText, int] = {}  # characters, least recently used first
+        self._held_total = 0
+
+    def apply(self, action: Action, moment: int) -> None:
+        if isinstance(action, Saw):
+            self._saw(action, moment)
+        elif isinstance(action, Wrote):
+            self._write(action.path, action.content, action.cwd, moment)
+        elif isinstance(action, Edited):
+            self._edit(action, moment)
+        elif isinstance(action, Searched):
+            self._glimpse([action.target, *_hits(action.output)], action.cwd, moment)
+        elif isinstance(action, Ran) and len(action.command) <= limits.COMMAND_CHARS:
+            self._glimpse_command(action, moment)
+            self._shell(action, moment)
+
+    def snapshot(self, since: int) -> Snapshot:
+        reads = tuple((path, file.view) for (_, path), file in self._files.items())
+        # A file that was read is judged by its hash, also if a command named it.
+        glimpses = (pair for pair in self._glimpses.items() if pair[0] not in self.known)
+        root = merkle.root((path, view.digest) for path, view in reads)
+        return Snapshot(since, reads, root, tuple(glimpses), tuple(sorted(self._outside)))
+
+    def has_shown(self, names: list[str]) -> bool:
+        """Tell whether any of some names is in the text that is still held."""
+        texts = (file.text for file in reversed(self._held)) if names else ()
+        return any(name in text for text in texts for name in names)
+
+    def compact(self) -> None:
+        for file in self.known.values():
+            file.in_context = False
+
+    def release(self) -> None:
+        """Finish `known`, and let all text go."""
+        for file in self._held:
+            file.release(with_checksums=self._with_checksums)
+        self._held, self._held_total = {}, 0
+
+    def _resolve(self, spelled: str, cwd: str) -> str:
+        """Return a path's name in the project, its absolute path if it is outside, or ""."""
+        if (spelled, cwd) not in self._resolved:
+            project = self._project
+            path = project.relative(spelled, cwd)
+            if path is None:
+                path = paths.canonical(spelled, cwd or project.root, windows=project.windows)
+            is_usable = spelled and len(path) <= limits.PATH_CHARS and printable(path) == path
+            self._resolved[spelled, cwd] = path if is_usable else ""
+        return self._resolved[spelled, cwd]
+
+    def _open(self, spelled: str, cwd: str, moment: int, chars: int = 0) -> FileText | None:
+        path = self._resolve(spelled, cwd)
+        if not path or paths.is_absolute(path):
+            return None
+        key = (self._project.worktree_of(spelled, cwd), path)
+        if key not in self._files:
+            known = self.known.setdefault(path, KnownFile(path, View(moment)))
+            self._files[key] = FileText(known, moment)
+        self._hold(self._files[key], chars)
+        return self._files[key]
+
+    def _hold(self, file: FileText, chars: int) -> None:
+        before = self._held.pop(file, 0)
+        self._held[file] = max(before, chars)
+        self._held_total += self._held[file] - before
+        while self._held_total > _HELD_CHARS and len(self._held) > 1:
+            oldest = next(iter(self._held))
+            self._held_total -= self._held.pop(oldest)
+            oldest.release(with_checksums=self._with_checksums)
+
+    def _read(self, spelled: str, cwd: str, moment: int, chars: int) -> FileText | None:
+        if paths.is_absolute(path := self._resolve(spelled, cwd)):
+            self._outside.add(path)
+        return self._open(spelled, cwd, moment, chars)
+
+    def _saw(self, action: Saw, moment: int) -> None:
+        lines = action.lines
+        file = self._read(action.path, action.cwd, moment, sum(map(len, lines or ())))
+        if file and lines is not None:
+            count = None if action.to_end else len(lines)
+            self._see(file, Excerpt(action.start, count, lines, action.trimmed), moment)
+        elif self._trace is not None and lines:  # It is outside the project, but was paid for.
+            path = self._resolve(action.path, action.cwd)
+            self._trace.readings[-1].append(Reading.of(moment, path, action.start, lines))
+
+    def _see(self, file: FileText, excerpt: Excerpt, moment: int) -> None:
+        if self._trace is not None:
+            reading = Reading.of(moment, file.known.path, excerpt.start, excerpt.lines)
+            reading.after_own_change = file.known.modified
+            self._trace.readings[-1].append(reading)
+        file.known.in_context = True
+        file.see(excerpt, moment)
+
+    def _write(self, path: str, content: str | None, cwd: str, moment: int) -> None:
+        if file := self._open(path, cwd, moment, len(content or "")):
+            file.write(content, moment)
+            file.known.in_context = True
+            self._note_change(file, moment)
+
+    def _edit(self, action: Edited, moment: int) -> None:
+        if file := self._open(action.path, action.cwd, moment):
+            old, new = (text.replace("\r\n", "\n") for text in (action.old, action.new))
+            edit = Edit(old, new, action.everywhere, action.curls_quotes, action.takes_newline)
+            file.edit(edit, moment)
+            self._note_change(file, moment)
+
+    def _note_change(self, file: FileText, moment: int) -> None:
+        file.known.modified = True
+        if self._trace is not None:
+            self._trace.changes.append((moment, file.known.path))
+
+    def _glimpse_command(self, action: Ran, moment: int) -> None:
+        """Any program can print a file that it is given, and a search prints those it finds."""
+        command = action.command[:_SCANNED_CHARS]
+        words = [word.strip("()") for word in _COMMAND_WORD.findall(command)]
+        words += _hits(action.output) if action.output and _MAY_SEARCH.search(command) else []
+        for folder in ("", *_CHANGES_FOLDER.findall(command)[:3]):
+            cwd = paths.canonical(folder, action.cwd, windows=self._project.windows)
+            self._glimpse(words, cwd if folder else action.cwd, moment)
+
+    def _glimpse(self, words: list[str], cwd: str, moment: int) -> None:
+        for word in words:
+            if _looks_like_file(word) and (path := self._resolve(word, cwd)):
+                self._glimpses[path] = moment
+
+    def _shell(self, action: Ran, moment: int) -> None:
+        if not _MAY_SHOW_OR_CHANGE.search(action.command):
+            return
+        from . import shell  # Loads tree-sitter, which the hook can mostly do without.
+
+        output = action.output
+        for effect in shell.effects(action.command):
+            if isinstance(effect, shell.Change):
+                self._write(effect.path, effect.content, action.cwd, moment)
+            elif not _failed(effect.path, output or ""):
+                file = self._read(effect.path, action.cwd, moment, len(output or ""))
+                if file is None or output is None:
+                    continue
+                shown = _SHELL_NUMBER.sub("", output) if effect.numbered else output
+                lines = hashing.lines_of(shown.rstrip())
+                count = None if effect.end is None else effect.end - effect.start + 1
+                if effect.exact:
+                    self._see(file, Excerpt(effect.start, count, lines, trimmed=True), moment)
+                elif effect.whole:
+                    file.see_among("\n".join(lines), moment)
+
+
+def _hits(output: str) -> list[str]:
+    return list(dict.fromkeys(_SEARCH_HIT.findall(output[: limits.COMMAND_CHARS])))
+
+
+def _looks_like_file(word: str) -> bool:
+    is_option_or_url = word.startswith("-") or "://" in word
+    has_sign = ("." in word or "/" in word) and not word.endswith(("/", "."))
+    return has_sign and not is_option_or_url and word[0] != " " and bool(_PATH.fullmatch(word))
+
+
+def _failed(path: str, output: str) -> bool:
+    if ": " not in output:
+        return False
+    for line in output.split("\n"):
+        if line.startswith(("cat: ", "head: ", "tail: ", "nl: ", "sed: ")):
+            if paths.name(path) in line:
+                return True
+        elif "o such file" in line and "cd:" in line:
+            return True
+    return False

@@ -1,84 +1,70 @@
 """Time every pass over text on hostile input, at one size and at ten times that."""
 
-import json
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from subagent_reuse.learn import searches
-from subagent_reuse.retrieve import query
-from subagent_reuse.retrieve.independence import wants_independence
-
-from subagent_reuse.install import json_text
-from subagent_reuse.model import Agent
+from subagent_reuse import config
+from subagent_reuse.briefing import policy
+from subagent_reuse.model import Agent, Knowledge
+from subagent_reuse.project.checkout import Checkout
 from subagent_reuse.project.project import Project
+from subagent_reuse.project.status import Checker, Verdict
+from subagent_reuse.search import query
 from subagent_reuse.text import escaping, prose, terms
 from subagent_reuse.text.redact import scrub
+from subagent_reuse.tools import budget
+from subagent_reuse.tools.service import Service
 from subagent_reuse.transcripts.claude import lines, results
-from subagent_reuse.transcripts.events import Prompted, Ran, Said, Saw
-from subagent_reuse.transcripts.learner import Learner
+from subagent_reuse.transcripts.events import Prompted, Ran, Rested, Said, Saw
+from subagent_reuse.transcripts.learner import SubagentLearner
 
 # Each is repeated. The first of a pair comes once, before the rest.
 SHAPES: list[str | tuple[str, str]] = [
-    *(
-        "deadbeef",
-        "登录回调",
-        "a",
-        "A",
-        "aB",
-        "1",
-        " ",
-        "\n",
-        "`",
-        "*",
-        "_",
-        "(",
-        "{",
-        "<",
-        "/",
-        ".",
-    ),
+    *"aA1 \n`*_({</.",
+    *("deadbeef", "登录回调", "aB"),
     *("a.py ", "a/", "a.b", "a.py:1,", "`a` ", "- a\n", "# a\n", "| a ", "line 1 ", "no ", "é."),
     *("**a**\n", "token=a.b;", 'password="', "pwd=(", "://a:", "| password ", "a-1-", "a:", '{"'),
     *("<system-reminder>", "cat a;", "```\n", "{a,", "ok ", "'a "),
     ("Path: ", "a.jar:"),
     ("<prior-work>", " "),
+    ("<teammate-message", ' a="'),
     ("a.py", " "),
-    ("Based on my look of ", "a "),
 ]
 SIZE = 4000
 
 
-def learn(text: str, files: int = 1) -> None:
-    learner = Learner(Agent("a1"), Project("/nowhere"))
-    learner.feed(Prompted(1, "Look."))
+def learn(text: str, files: int = 1) -> Knowledge:
+    learner = SubagentLearner(Agent("a1"), Project("/nowhere"))
+    learner.feed(Prompted(1, text))
     for number in range(files):
         learner.feed(
             Saw(f"m{number}/a.py", 1, ["def a():", "    pass"], True, at=2, cwd="/nowhere")
         )
     learner.feed(Ran("cat -n b.py; grep -n a c.py", text, at=2, cwd="/nowhere"))
     learner.feed(Said(3, text))
-    learner.finish(0)
+    learner.feed(Rested(3, True))
+    return learner.finish(0)
 
 
-def edit_settings(text: str) -> None:
-    json_text.add(json.dumps({"a": [text, *text.split(" ")]}), ["a"], "x")
+def check(text: str, files: int = 1) -> list[Verdict]:
+    checker = Checker(Project("/nowhere"), Checkout("/nowhere"))
+    return list(map(checker.check, learn(text, files).sections))
 
 
 PASSES: dict[str, Callable[[str], object]] = {
     "redaction": scrub,
-    "learning": learn,
+    "learning and checking": check,
     "prompts": lambda text: (
         escaping.prompt_hash(text),
         prose.paths_in(text),
         escaping.wrap(text),
     ),
-    "queries": lambda text: (query.Query(text), query.questions(text), terms.terms(text)),
-    "descriptions": lambda text: wants_independence(text, text),
+    "queries": lambda text: (query.query_terms(text), query.questions(text), terms.terms(text)),
+    "descriptions": policy.is_review,
+    "excerpts": lambda text: budget.excerpt(text, ["a"], 300),
     "results": lambda text: (results.parse_read(text, 0), results.shell_output(text)),
-    "searches": lambda text: list(searches.hits(text, "a.py")),
     "transcript lines": lambda text: lines.salvage(text.encode()),
-    "settings": edit_settings,
 }
 
 
@@ -121,13 +107,10 @@ def measure(folder: Path) -> None:
 
 
 def same_named(count: int) -> None:
-    learn("\n".join(f"- m{n}/a.py and a.py have `a()`, {n}." for n in range(count)), count)
+    check("\n".join(f"- m{n}/a.py and a.py have `a()`, {n}." for n in range(count)), count)
 
 
 def notes(folder: Path, count: int) -> None:
-    from subagent_reuse import config
-    from subagent_reuse.tools.service import Service
-
     place = folder / f"notes-{time.monotonic_ns()}"
     names = ("CLAUDE_PROJECT_PATH", "CLAUDE_CONFIG_DIR", "SUBAGENT_DATA_DIR")
     service = Service(config.load({name: str(place / name) for name in names}), waits=True)

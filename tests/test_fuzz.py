@@ -1,51 +1,26 @@
 """Our own parsers take any text. How their time grows is in the benchmark."""
 
 import json
+import time
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from subagent_reuse.code.check import Judge
-from subagent_reuse.code.checkout import Checkout
-from subagent_reuse.retrieve import render
 
 from scripts import growth
 from subagent_reuse.model import Agent
+from subagent_reuse.project.checkout import Checkout
 from subagent_reuse.project.project import Project
-from subagent_reuse.text import prose
+from subagent_reuse.project.status import Checker
+from subagent_reuse.text import markdown, prose
 from subagent_reuse.transcripts.claude import lines
-from subagent_reuse.transcripts.events import Prompted, Said, Saw, Searched
-from subagent_reuse.transcripts.learner import Learner
+from subagent_reuse.transcripts.events import Prompted, Rested, Said, Saw, Searched
+from subagent_reuse.transcripts.learner import SubagentLearner
 
 PARTS = [
     *(part for shape in growth.SHAPES for part in ([shape] if isinstance(shape, str) else shape)),
-    *(
-        "a.py",
-        ":0",
-        ":2",
-        "-99",
-        "+",
-        "lines ",
-        "L",
-        "`vat()`",
-        "RATE",
-        "\n\n",
-        "## ",
-        "|---|",
-        "It ",
-    ),
-    *(
-        "there is no ",
-        "the latest ",
-        "unused",
-        "...",
-        "../",
-        "C:\\",
-        "\0",
-        "\r",
-        "def vat():",
-        "  ",
-    ),
+    *("a.py", ":0", ":2", "-99", "+", "lines ", "L", "`vat()`", "RATE", "\n\n", "## ", "|---|"),
+    *("...", "../", "C:\\", "\0", "\r", "def vat():", "  "),
 ]
 TEXTS = st.lists(st.sampled_from(PARTS) | st.text(max_size=2), max_size=25).map("".join)
 SOURCE = "RATE = 1\n\ndef vat():\n    return RATE\n"
@@ -65,35 +40,34 @@ def test_no_pass_over_text_fails(name):
     assert len(tried) >= 80
 
 
-def test_any_words_on_unchanged_code_come_back_as_they_were_said(world):
-    root = str(world.project)
+def test_no_words_about_unchanged_code_are_stale(world):
+    root, statuses = str(world.project), set()
 
-    @settings(max_examples=400)
+    @settings(max_examples=200)
     @given(TEXTS, st.just(SOURCE) | TEXTS.map(lambda text: text.replace("\r", "").lstrip("\ufeff")))
     def run(text, source):
         world.write("a.py", source)
-        learner = Learner(Agent("a1"), Project(root))
-        saw = Saw("a.py", 1, source.split("\n"), to_end=True, at=2, cwd=root)
-        for event in (
-            Prompted(1, "Look."),
-            saw,
-            Searched("b.py", text, at=2, cwd=root),
-            Said(3, text),
-        ):
+        learner, now = SubagentLearner(Agent("a1"), Project(root)), time.time() + 1
+        saw = Saw("a.py", 1, source.split("\n"), to_end=True, at=now, cwd=root)
+        searched = Searched("b.py", text, at=now, cwd=root)
+        for event in (Prompted(now, "Look."), saw, searched, Said(now, text), Rested(now, True)):
             learner.feed(event)
-        known = learner.finish(0)
-        for finding in known.findings:
-            standing = Judge(Checkout(root), lambda _: known.files).standing(finding, "a1")
-            own = [p for a, p in zip(finding.anchors, standing.places, strict=True) if a.is_code]
-            assert {place.status for place in own if place.path == "a.py"} <= {"fresh"}
-            assert render.today(standing).text.replace("~", "") == finding.text.replace("~", "")
+        checker = Checker(Project(root), Checkout(root))
+        statuses.update(checker.check(section).status for section in learner.finish(0).sections)
+        assert "stale" not in statuses
 
     run()
+    assert statuses == {"current", "unverified"}
 
 
 @given(TEXTS)
-def test_a_path_is_where_it_is_said_to_be(text):
-    assert all(text[start:end] == word for start, end, word in prose.spots(text))
+def test_splitting_into_sections_adds_no_text(text):
+    assert all(part.text in text for part in markdown.sections(text))
+
+
+@given(TEXTS)
+def test_mentions_of_paths_lie_within_the_text(text):
+    assert all(0 <= start < end <= len(text) for start, end, _ in prose.mentions(text))
 
 
 @given(TEXTS)

@@ -9,14 +9,14 @@ from tests.support.stdio import TOOL_NAMES, Server, ToolError
 from tests.support.world import CALLBACK, SESSION
 
 
-def test_it_offers_seven_tools_briefly_and_teaches_the_workflow():
+def test_it_offers_seven_deferred_tools_and_asks_for_no_call_before_a_spawn():
     with Server() as server:
         listed = server.request("tools/list")
     assert server.greeting["serverInfo"]["name"] == "subagent-reuse"
-    assert "route_task" in server.greeting["instructions"]
-    assert len(server.greeting["instructions"]) < 2000
+    assert "route_task" not in server.greeting["instructions"]
+    assert len(server.greeting["instructions"]) < 200
     assert [tool["name"] for tool in listed["tools"]] == TOOL_NAMES
-    assert listed["tools"][0]["_meta"] == {"anthropic/alwaysLoad": True}
+    assert "alwaysLoad" not in json.dumps(listed)
     assert len(json.dumps(listed)) < 5000
 
 
@@ -27,7 +27,7 @@ def test_a_result_is_one_compact_object_as_utf8_text_even_on_a_cp1252_console(wo
         result = server.request("tools/call", {"name": "recall", "arguments": {"query": "登录"}})
     [content] = result["content"]
     assert "structuredContent" not in result
-    assert content["text"].startswith('{"results":[{"agent_id":"a1",')
+    assert content["text"].startswith('{"results":[{"finding_id":"f')
     assert '"登录"' in content["text"]
 
 

@@ -28,18 +28,8 @@ def at_terminal(*arguments, **env):
 def test_the_demo_tells_the_story_and_leaves_nothing_behind(world):
     before = set(world.folder.rglob("*"))
     story = world.run("demo").stdout
-    places = [
-        story.index(part)
-        for part in (
-            "CREATE_NEW",
-            "via resume",
-            "62.5",
-            "callback.ts:3-6",
-            "42.5",
-            "  stale  ",
-            "<prior-work>",
-        )
-    ]
+    parts = ("<prior-work>", "ends after 15 minutes", "  current  ", "  stale  ", "REUSE")
+    places = list(map(story.index, parts))
     assert places == sorted(places)
     assert set(world.folder.rglob("*")) == before
 
@@ -75,7 +65,7 @@ def test_an_empty_history_gets_a_plain_answer_from_every_command(world):
     [
         (["show", "nobody"], 1, "Unknown agent_id 'nobody'"),
         (["report", "--html", "no/such/folder.html"], 1, "cannot be written"),
-        (["agents", "--limit", "0"], 2, "`limit` must be"),
+        (["agents", "--limit", "0"], 2, "Bad `limit`"),
         (["forget"], 2, "either an ID or --all"),
         (["forget", ""], 2, "either an ID or --all"),
         (["fly"], 2, "No such command"),

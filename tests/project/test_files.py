@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from subagent_reuse import limits
 from subagent_reuse.project import hashing, merkle
-from subagent_reuse.project.checkout import Disk
+from subagent_reuse.project.checkout import Checkout
 from tests.support.world import CALLBACK, SESSION, World, posix_only
 
 TEXT = "".join(f"line {number}\n" for number in range(1, 21))
@@ -52,16 +52,15 @@ def test_utf16_is_decoded_as_the_client_does(world):
 
 
 def test_a_rewrite_with_the_same_size_and_time_is_stale_despite_the_cache(world):
-    path, cache = world.write("a.txt", "one\n"), {}
+    path = world.write("a.txt", "one\n")
     before = path.stat()
     time.sleep(2.1)  # Only a file that has settled is cached.
-    view = Disk(str(world.project), cache).declare("a.txt", 0, modified=False).view
-    assert Disk(str(world.project), cache).status("a.txt", view) == "fresh"
-    assert cache or os.name == "nt"
+    view = Checkout(str(world.project)).declare("a.txt", 0, modified=False).view
+    assert Checkout(str(world.project)).status("a.txt", view) == "fresh"
 
     path.write_bytes(b"two\n")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert Disk(str(world.project), cache).status("a.txt", view) == "stale"
+    assert Checkout(str(world.project)).status("a.txt", view) == "stale"
 
 
 def make_huge(path, _):
@@ -105,11 +104,9 @@ def test_a_declaration_never_replaces_a_view_from_a_transcript(world):
 
 def test_the_merkle_root_depends_on_every_leaf_but_not_on_their_order():
     leaves = {name: hashing.digest([[name]]) for name in "abcde"}
-    assert merkle.root(leaves) == merkle.root(dict(reversed(leaves.items())))
-    assert (
-        len({merkle.root(leaves | {name: b"other"}) for name in "abcdef"} - {merkle.root(leaves)})
-        == 6
-    )
+    assert merkle.root(leaves.items()) == merkle.root(reversed(leaves.items()))
+    changed = [leaves | {name: b"other"} for name in "abcdef"]
+    assert len({merkle.root(one.items()) for one in [leaves, *changed]}) == 7
 
 
 LINE = st.sampled_from(["", "a", "b", " a ", "1\tx", "  2→y", "é\u2028"])

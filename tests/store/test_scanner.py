@@ -1,14 +1,15 @@
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from subagent_reuse.service import helpers
 
-from subagent_reuse.store import scan
+from subagent_reuse.store import scan as scanning
+from subagent_reuse.store import scanner
 from subagent_reuse.store.database import Database
 from subagent_reuse.transcripts.claude.recorder import Recorder
 from tests.support.world import CALLBACK, SESSION, TOKENS, World
@@ -23,16 +24,12 @@ def scan(world):
         return lambda _: None
 
     def work(index):
-        found = scan.scan(world.config(), index, meter=meter)
-        stores = [index.store(key) for key in index.projects()]
-        runs = [(s, run) for s in stores for run in (*s.everyone(), *s.everyone("main"))]
-        known = {
-            run.id: store.knowledge(run).findings if run.role == "main" else store.knowledge(run)
-            for store, run in runs
-        }
-        return {key: value for key, value in known.items() if value}, scan.sum_up(
-            index, found, 0
-        ).damaged
+        histories = scanning.scan(world.config(), index, meter=meter)
+        store = histories[0].opened.store
+        known = {agent.id: store.load(agent.id) for agent in store.everyone()}
+        said = {main.id: store.sections_of(main.id) for main in store.everyone("main")}
+        known |= {key: sections for key, sections in said.items() if sections}
+        return known, scanning.sum_up(histories, 0).damaged
 
     with closing(Database(str(world.data))) as database:
         return *database.attempt(work), totals[0]
@@ -67,32 +64,37 @@ def test_a_rewritten_session_loses_the_inline_agents_that_it_no_longer_holds(wor
         assert [agent["description"] for agent in world.call("list_agents")["agents"]] == [prompt]
 
 
-def test_helper_processes_give_the_same_index_as_one_process(world, monkeypatch):
+def use_three_processes(monkeypatch):
+    monkeypatch.setattr(scanning, "_BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(scanner, "_BATCH_JOBS", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+
+
+def test_several_processes_give_the_same_index_as_one(world, monkeypatch):
     session = world.session()
     for at in range(12):
         world.agent(f"a{at}", CALLBACK, session=session).path.with_suffix(".meta.json").unlink()
     alone = scan(world)
     shutil.rmtree(world.data)
-    monkeypatch.setattr(helpers, "_BYTES_A_PROCESS", 1)
-    monkeypatch.setattr(helpers, "_LEAST_LOT", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
-    with closing(Database(str(world.data))) as database:
-        work = database.attempt(lambda c: scan.find(world.config(), c, all_projects=False))
-        assert database.attempt(lambda c: helpers.scan_together(world.config(), c, work, [].append))
-    assert scan(world) == (*alone[:2], 0)
+    use_three_processes(monkeypatch)
+    assert scan(world) == alone
 
 
-@pytest.mark.parametrize("program", ["", "input(); input(); print(flush=True); input()"])
-def test_what_a_failed_helper_took_is_still_read(world, monkeypatch, program):
+@pytest.mark.skipif(sys.platform != "linux", reason="the workers must inherit a patch")
+def test_what_a_killed_worker_took_is_still_read(world, monkeypatch):
     for at in range(12):
         world.agent(f"a{at}", CALLBACK)
-    monkeypatch.setattr(helpers, "_BYTES_A_PROCESS", 1)
-    monkeypatch.setattr(helpers, "_LEAST_LOT", 1)
-    monkeypatch.setattr(helpers.launch, "arguments", lambda _: ["-c", program])
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
-    with closing(Database(str(world.data))) as database:
-        [(project, _)] = database.attempt(lambda index: scan.scan(world.config(), index))
-        assert database.attempt(lambda index: index.store(project.key).count()) == 12
+    use_three_processes(monkeypatch)
+    parent, died = os.getpid(), world.folder / "died"
+
+    def read(job, *more):
+        if os.getpid() != parent and job.sources[0].agent_id == "a5":
+            died.touch()
+            os._exit(1)
+        return scanner.read(job, *more)
+
+    monkeypatch.setattr(scanning, "read", read)
+    assert (len(scan(world)[0]), died.exists()) == (12, True)
 
 
 def test_knowledge_outlives_its_transcript(world):
@@ -166,7 +168,7 @@ def test_a_renamed_folder_keeps_its_agents_findings_and_notes(world, in_git):
     if in_git:
         world.commit()
     agent = world.agent("a1", CALLBACK, report=f"{CALLBACK} has a zebra.")
-    world.note("An okapi.", files=[SESSION])
+    world.note("An okapi.", SESSION)
     before = [world.recall(word) for word in ("zebra", "okapi")]
     world.project = world.project.rename(world.folder / "market")
     assert [world.recall(word) for word in ("zebra", "okapi")] == before

@@ -24,6 +24,7 @@ SECRETS = [
     *(prefix + MADE_UP["¤"] for prefix in PREFIXES.split()),
     *forms(r"""
 API_KEY=§
+mysql -u root \↵  -p§ shop
 export STRIPE_KEY=§
 std::string api_key{"§"};
 ENV['API_TOKEN'] ||= '§'

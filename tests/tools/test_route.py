@@ -1,16 +1,11 @@
 import json
 import random
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 
-from subagent_reuse.project.checkout import Disk
-from subagent_reuse.project.project import Project
-from subagent_reuse.search.roster import RosterCache
+from subagent_reuse.search import roster
 from subagent_reuse.search.routing import Request, Router
-from subagent_reuse.store.store import Store
 from tests.support.world import CALLBACK, INVOICE, SESSION, TOKENS, rewrite
 
 DAY = 86_400
@@ -92,14 +87,18 @@ def test_the_shortcuts_in_scoring_never_miss_the_best_agent(world):
         for name in dice.sample(names, 3):
             world.write(name, "now")
             agent.read(name, dice.choice(["now", "then"]))
-    world.ids()
 
-    with closing(sqlite3.connect(world.data / "index.db")) as connection:
-        roster = RosterCache().current(Store(connection, Project(str(world.project)).key))
+    def compare(workspace):
         for _ in range(50):
             request = Request(tuple(dice.sample(names, dice.randint(1, 4))))
-            router = Router(request, roster, Disk(str(world.project)), time.time())
+            router = Router(
+                request, roster.current(workspace.store), workspace.checkout, time.time()
+            )
+            assert len(router.best(3)) == 3
             assert router.best(3) == router.best(40)[:3]
+        return {}
+
+    world.in_workspace(compare)
 
 
 def test_neither_a_done_agent_nor_the_caller_is_routed_to(world):

@@ -33,7 +33,7 @@ def test_it_can_be_turned_off_and_forgotten(world):
 
 def test_only_final_answers_count_and_the_hook_learns_none(world):
     session = world.session().read(SESSION).say(f"{SESSION} may have an okapi.").read(TOKENS)
-    session.say(FINDING)
+    session.say(FINDING).user("Go on.")
     assert "zebra" not in world.briefing(f"What is maxAge in {SESSION}?", session=session)
     assert [finding["text"] for finding in world.findings()] == [FINDING]
 

@@ -130,6 +130,7 @@ class Answer:
         entry.reason = "" if text else compose.why_empty(entry.advice, limit)
         entry.agent_ids = list(dict.fromkeys(quote.agent_id for quote in quotes))
         entry.finding_ids = [quote.finding_id for quote in quotes if not quote.left_out]
+        entry.repeated_id = next((quote.agent_id for quote in quotes if quote.is_repeat), "")
         task = one_line(entry.description, 40)
         notice = f'subagent-reuse: Briefed "{task}" with {compose.summary(quotes)}.'
         return self._hand_over(entry, text, notice if quotes else "")

@@ -95,5 +95,5 @@ def _text(workspace: Workspace, entry: Entry) -> str:
     for stored in filter(None, map(workspace.store.sections.with_id, entry.finding_ids)):
         agent = workspace.agent(stored.agent_id)
         if section := workspace.visible(stored.section, agent):
-            quotes.append(quote(section, agent, entry.at))
+            quotes.append(quote(section, agent, entry.at, is_repeat=agent.id == entry.repeated_id))
     return compose.briefing(entry.advice, quotes)

@@ -35,6 +35,7 @@ class Entry(Struct, omit_defaults=True):
     advice: str = ""  # the name of the advice in it
     agent_ids: list[str] = []  # whose findings it held
     finding_ids: list[str] = []
+    repeated_id: str = ""  # of the agent whose report it held, as its task was the same
     changed_files: list[str] = []  # that a resumed agent was told of
     holdout: float = 0.0  # the chance that it had of being withheld
     withheld: bool = False

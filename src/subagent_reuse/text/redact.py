@@ -56,6 +56,11 @@ def scrub_parts(parts: list[str]) -> list[str]:
 
 
 def _find(text: str) -> list[Span]:
+    # A command can go on after a backslash. Two spaces in its place keep the offsets.
+    return [span for one in {text, text.replace("\\\n", "  ")} for span in _find_in(one)]
+
+
+def _find_in(text: str) -> list[Span]:
     spans = [*find_random(text), *_private(text)]
     places = _trigger_places(text)
     cue_ends = {cue: _cue_ends(cue, text, places) for cue in _CUES} if places else {}

@@ -24,10 +24,10 @@ _FIELDS = {
     "learning": "learnings",
 }
 _CAUTION = "What is marked in [brackets] is not known to hold now: read its files again."
-_DENIED = "Its words are withheld: it saw a file that a `deny` rule for `Read` now covers."
+_DENIED = "Its words are withheld: it saw a file that a `deny` rule now covers."
 _UNCHECKED = "This agent opened no file, so what it says could not be checked."
 _CAUTION_CHARS = 220
-_RESERVED = 330  # bytes, for `caution` and `omitted`
+_RESERVED = 90  # bytes, for `omitted` and the name of `caution`
 _MIN_TEXT = 80
 _MAX_CHECKED = 500
 
@@ -75,7 +75,8 @@ def get_context(workspace: Workspace, given: GetContext) -> Json:
         "stale_files": budget.within(stale, room // 10),
     }
     said = [section for section in sections if section.kind in _FIELDS]
-    room -= budget.size(result) + _RESERVED
+    caution_room = min(max(room // 10, len(_CAUTION) + 4), _CAUTION_CHARS)
+    room -= budget.size(result) + caution_room + _RESERVED
     shown = _choose(workspace, agent, said, wanted, given.query, room)
     omitted = {"files": len(known) - len(result["files"])}
     omitted["stale_files"] = len(stale) - len(result["stale_files"])
@@ -86,7 +87,7 @@ def get_context(workspace: Workspace, given: GetContext) -> Json:
         whole = sum(one.text == one.section.text for one in own)
         omitted[field] = sum(_FIELDS[section.kind] == field for section in said) - whole
     if caution := _caution(workspace, agent, shown):
-        result["caution"] = caution
+        result["caution"] = budget.clipped(caution, caution_room)
     if any(omitted.values()):
         result["omitted"] = {field: number for field, number in omitted.items() if number}
     return result
@@ -142,7 +143,7 @@ def _caution(workspace: Workspace, agent: Agent, shown: list[_Shown]) -> str:
         return _DENIED
     if marked := [one for one in shown if one.mark]:
         reasons = dict.fromkeys(one.reason for one in marked)
-        return clip(" ".join([_CAUTION, *reasons]), _CAUTION_CHARS)
+        return " ".join([_CAUTION, *reasons])
     return _UNCHECKED if shown and not agent.file_count else ""
 
 

@@ -155,9 +155,11 @@ class MainLearner(Learner):
     def feed(self, event: Event) -> None:
         if isinstance(event, events.Said):
             self._said.append(event)
-        elif isinstance(event, Turn | events.Action | events.Prompted):
+        elif isinstance(event, events.Prompted):
             self._end_reply()
-            self._prompted = event.at if isinstance(event, events.Prompted) else self._prompted
+            self._prompted = event.at
+        elif isinstance(event, Turn | events.Action):
+            self._said = []  # The conversation went on working, so that was no final answer.
         super().feed(event)
 
     def finish(self, fallback_time: float) -> Knowledge:

@@ -30,11 +30,16 @@ install:
 	@command -v subagent-reuse >/dev/null || echo "To use the command, add $(PREFIX)/bin to your PATH."
 
 # The real OpenCode and Codex, for the tests. docs/compatibility.md names these versions.
-clients: .clients/others/.installed
+clients: .clients/others/.installed .clients/opencode2/.installed
 
 .clients/others/.installed: Makefile
 	npm install --prefix $(@D) --no-save --no-package-lock --no-audit --no-fund \
 		opencode-ai@1.19.5 @openai/codex@0.177.3
+	@touch $@
+
+# Both versions of OpenCode call their command `opencode`, so each needs a folder of its own.
+.clients/opencode2/.installed: Makefile
+	npm install --prefix $(@D) --no-save --no-package-lock --no-audit --no-fund @opencode/cli@2.2.5
 	@touch $@
 
 compat: $(VENV)/.test

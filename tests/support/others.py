@@ -13,7 +13,8 @@ import pytest
 
 from .claude import ROOT
 
-PROGRAMS = ROOT / ".clients" / "others" / "node_modules" / ".bin"
+PACKAGES = ROOT / ".clients" / "others" / "node_modules"
+PROGRAMS = PACKAGES / ".bin"
 
 
 class Full(NamedTuple):
@@ -28,13 +29,18 @@ class _Client:
     A step is a text, a (tool, input) pair, or a function of the request that returns one.
     """
 
+    programs = PROGRAMS
+
     def __init__(self, world):
-        if os.name == "nt" or not (PROGRAMS / self.name).exists():
+        if os.name == "nt" or not (self.programs / self.name).exists():
             pytest.skip(f"The real {self.name} is not installed: run `make clients`.")
         self.world = world
-        os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
+        # OpenCode would download ripgrep if it found none. Codex comes with a copy.
+        ripgrep = [path.parent for path in PACKAGES.glob("@openai/*/vendor/*/*/rg")]
+        folders = [self.programs, *ripgrep, os.environ["PATH"]]
+        os.environ["PATH"] = os.pathsep.join(map(str, folders))
         # Codex sets up no helper programs if its home is inside TMPDIR.
-        (world.folder / "tmp").mkdir()
+        (world.folder / "tmp").mkdir(exist_ok=True)
         os.environ["TMPDIR"] = str(world.folder / "tmp")
 
     def play(self, scripts, prompt="Go.", *flags):
@@ -69,7 +75,7 @@ class _Client:
             words, env = self.launch(f"http://127.0.0.1:{server.server_port}/v1")
             try:
                 done = subprocess.run(
-                    [PROGRAMS / self.name, *words, *flags, f"[[MAIN]] {prompt}"],
+                    [self.programs / self.name, *words, *flags, f"[[MAIN]] {prompt}"],
                     cwd=self.world.project,
                     env=os.environ | env,
                     stdin=subprocess.DEVNULL,
@@ -102,8 +108,8 @@ class OpenCode(_Client):
         }
 
     def marker(self, request):
-        first = next(message for message in request["messages"] if message["role"] == "user")
-        found = re.search(r"\[\[(\w+)\]\]", json.dumps(first))
+        prompts = [message for message in request["messages"] if message["role"] == "user"]
+        found = re.search(r"\[\[(\w+)\]\]", json.dumps(prompts))
         return found and request.get("tools") and found[1]
 
     def frames(self, step, tokens):
@@ -119,14 +125,21 @@ class OpenCode(_Client):
         ]
         return [f"data: {data}" for data in (*map(json.dumps, chunks), "[DONE]")]
 
-    def delegate(self, task, name):
-        return [("task", {"description": name, "prompt": task, "subagent_type": "general"})]
+    def delegate(self, task, name, agent_type="general"):
+        return [("task", {"description": name, "prompt": task, "subagent_type": agent_type})]
 
-    def read(self, name):
-        return "read", {"filePath": str(self.world.project / name)}
+    def resume(self, agent_id, task):
+        [(tool, given)] = self.delegate(task, "Go on")
+        return tool, given | {"task_id": agent_id}
+
+    def read(self, name, **options):
+        return "read", {"filePath": str(self.world.project / name), **options}
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "Run"}
 
     def search(self, word, name):
-        return "bash", {"command": f"grep -Hn {word} {name}", "description": "Search"}
+        return "grep", {"pattern": word, "path": str((self.world.project / name).parent)}
 
     def edit(self, name, old, new):
         return "edit", {
@@ -141,6 +154,34 @@ class OpenCode(_Client):
 
     def ours(self, tool, **arguments):
         return f"subagent-reuse_{tool}", arguments
+
+
+class OpenCode2(OpenCode):
+    programs = ROOT / ".clients" / "opencode2" / "node_modules" / ".bin"
+
+    def launch(self, url):
+        words, env = super().launch(url)
+        return [*words, "--standalone"], env  # Otherwise it leaves a service running.
+
+    def delegate(self, task, name, agent_type="general"):
+        return [("subagent", {"description": name, "prompt": task, "agent": agent_type})]
+
+    def resume(self, agent_id, task):
+        [(tool, given)] = self.delegate(task, "Go on")
+        return tool, given | {"sessionID": agent_id}
+
+    def read(self, name, **options):
+        return "read", {"path": name, **options}
+
+    def shell(self, command):
+        return "shell", {"command": command}
+
+    def edit(self, name, old, new):
+        return "edit", {"path": name, "oldString": old, "newString": new}
+
+    def ours(self, tool, **arguments):
+        call = f'tools["subagent-reuse"].{tool}({json.dumps(arguments)})'
+        return "execute", {"code": f"return await {call}"}
 
 
 class Codex(_Client):

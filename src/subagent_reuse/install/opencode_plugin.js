@@ -1,56 +1,88 @@
 // Briefs OpenCode's subagents. `subagent-reuse uninstall --client opencode` removes this file.
-// Whatever goes wrong here, the call goes ahead as it was.
+// OpenCode 1 calls `server`, and OpenCode 2 calls `setup`.
 import { execFile } from "node:child_process"
 
 const SETUP = {}
-const PATIENCE_MS = 2000
+const HOOK_MS = 2000
 const LOOKUP_MS = 1000
-const MOST_DEPTH = 16
+const MAX_DEPTH = 16
+const OUR_TOOLS = "subagent-reuse_"
 
-const ask = (event) =>
-  new Promise((resolve) => {
-    const [program, ...words] = SETUP.command
-    const options = { cwd: event.cwd, timeout: PATIENCE_MS, killSignal: "SIGKILL", windowsHide: true }
-    const child = execFile(program, words, options, (error, output) => resolve(error ? "" : output))
-    child.stdin.on("error", () => {})
-    child.stdin.end(JSON.stringify(event))
-  })
-
+// Return the result of some work, or undefined if the work fails or takes too long.
 const within = (ms, work) => {
   let timer
   const late = new Promise((resolve) => (timer = setTimeout(resolve, ms)))
   return Promise.race([work.catch(() => {}), late]).finally(() => clearTimeout(timer))
 }
 
-export const SubagentReuse = async ({ client, directory, worktree }) => {
-  // The session, then its ancestors.
-  const lineOf = async (id) => {
-    const line = []
-    for (; id && line.length < MOST_DEPTH; id = line.at(-1).parentID) {
-      line.push((await client.session.get({ path: { id } })).data)
-    }
-    return line
-  }
+const runHook = (event) =>
+  new Promise((resolve) => {
+    const [program, ...words] = SETUP.command
+    const options = { cwd: event.cwd, timeout: HOOK_MS, killSignal: "SIGKILL", windowsHide: true }
+    const child = execFile(program, words, options, (error, output) => resolve(error ? "" : output))
+    child.stdin.on("error", () => {})
+    child.stdin.end(JSON.stringify(event))
+  }).then((output) => JSON.parse(output).addition)
 
-  // Without the rules of every agent that will see a briefing, it has no outlines.
-  const rulesOf = async (session, names) => {
-    const agents = (await client.app.agents()).data
-    const own = (name) => agents.find((agent) => agent.name === name).permission
-    return names.flatMap((name) => [own(name), [...own(name), ...(session.permission ?? [])]])
+// Return a session, then its ancestors.
+const ancestry = async (api, id) => {
+  const sessions = []
+  for (; id && sessions.length < MAX_DEPTH; id = sessions.at(-1).parentID) {
+    sessions.push(await api.session(id))
   }
+  return sessions
+}
 
-  const briefing = async (sessionID, event, readers) => {
-    const line = await within(LOOKUP_MS, lineOf(sessionID))
-    if (!line || (event.kind === "prompt" && line.length > 1)) return
-    const rules = await within(LOOKUP_MS, rulesOf(line[0], readers(line[0])))
-    const caller = line.length > 1 ? sessionID : ""
-    const known = { session: line.at(-1).id, caller, cwd: directory, worktree, rules }
-    const { addition } = JSON.parse((await within(PATIENCE_MS, ask({ ...event, ...known }))) || "{}")
-    return typeof addition === "string" && addition
+// Return the permission rules of each of some agents, as they apply in a session.
+const rulesOf = async (api, session, names) => {
+  const agents = await api.agents()
+  return names.flatMap((name) => [agents[name], [...agents[name], ...session.rules]])
+}
+
+// Return the text to add, if there is any. `readers` names the agents that will see the text.
+// This never throws, so that a spawn always goes ahead.
+const briefing = async (api, sessionID, event, readers) => {
+  const sessions = await within(LOOKUP_MS, ancestry(api, sessionID))
+  const isSubagent = sessions?.length > 1
+  if (!sessions || (event.kind === "prompt" && isSubagent)) return
+  const rules = await within(LOOKUP_MS, rulesOf(api, sessions[0], readers(sessions[0])))
+  const origin = { session: sessions.at(-1).id, caller: isSubagent ? sessionID : "", cwd: api.cwd }
+  const addition = await within(HOOK_MS, runHook({ ...event, ...origin, rules }))
+  return typeof addition === "string" ? addition : undefined
+}
+
+const readDenials = (rules) => {
+  const forReading = rules.filter((rule) => ["read", "*"].includes(rule.permission))
+  const lastForAllFiles = forReading.findLastIndex((rule) => rule.pattern === "*")
+  return forReading.slice(Math.max(lastForAllFiles, 0)).filter((rule) => rule.action === "deny")
+}
+
+// The server obeys the rules that all agents share, but is not told which agent is calling.
+const refuseRestrictedAgent = async (api, sessionID, name) => {
+  const [session, agents] = [await api.session(sessionID), await api.agents()]
+  const isShared = ({ pattern }) =>
+    Object.values(agents).every((rules) => readDenials(rules).some((r) => r.pattern === pattern))
+  if (!readDenials([...agents[name ?? session.agent], ...session.rules]).every(isShared)) {
+    throw new Error("subagent-reuse's tools are closed to an agent with `read` deny rules of its own.")
+  }
+}
+
+const server = async ({ client, directory }) => {
+  const api = {
+    cwd: directory,
+    session: async (id) => {
+      const { data } = await client.session.get({ path: { id } })
+      return { ...data, rules: data.permission ?? [] }
+    },
+    agents: async () => {
+      const { data } = await client.app.agents()
+      return Object.fromEntries(data.map((agent) => [agent.name, agent.permission]))
+    },
   }
 
   const onTool = async ({ tool, sessionID, callID }, { args }) => {
-    if (tool !== "task" || typeof args.prompt !== "string") return
+    if (tool.startsWith(OUR_TOOLS)) await refuseRestrictedAgent(api, sessionID)
+    if (tool !== "task" || typeof args?.prompt !== "string") return
     const event = {
       kind: "task",
       text: args.prompt,
@@ -59,8 +91,9 @@ export const SubagentReuse = async ({ client, directory, worktree }) => {
       description: args.description,
       resumes: args.task_id ?? "",
     }
-    // The caller's history keeps the addition, so its rules count too.
-    const addition = await briefing(sessionID, event, (own) => [args.subagent_type, own.agent])
+    // The caller's history keeps the addition, so the caller's rules count too.
+    const readers = (caller) => [args.subagent_type, caller.agent]
+    const addition = await briefing(api, sessionID, event, readers)
     if (addition) args.prompt += `\n\n${addition}`
   }
 
@@ -68,13 +101,56 @@ export const SubagentReuse = async ({ client, directory, worktree }) => {
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
     if (!SETUP.prompts || !typed.length) return
     const event = { kind: "prompt", text: typed.map((part) => part.text).join("\n") }
-    const text = await briefing(sessionID, event, () => [message.agent])
+    const text = await briefing(api, sessionID, event, () => [message.agent])
     const id = `${parts.at(-1).id}b` // Parts are kept in the order of their ids.
     if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
   }
 
-  return {
-    "tool.execute.before": (input, output) => onTool(input, output).catch(() => {}),
-    "chat.message": (input, output) => onPrompt(input, output).catch(() => {}),
-  }
+  return { "tool.execute.before": onTool, "chat.message": onPrompt }
 }
+
+const setup = async (context) => {
+  if (!context.tool) return // OpenCode 1 calls this too, with a context that has no hooks.
+  const asVersion1 = (rules = []) =>
+    rules.map((rule) => ({ permission: rule.action, pattern: rule.resource, action: rule.effect }))
+  const api = {
+    cwd: context.location.directory,
+    session: async (sessionID) => {
+      const session = await context.session.get({ sessionID })
+      return { ...session, rules: asVersion1(session.permissions) }
+    },
+    agents: async () => {
+      const { data } = await context.agent.list()
+      return Object.fromEntries(data.map((agent) => [agent.id, asVersion1(agent.permissions)]))
+    },
+  }
+
+  const onTool = async (call) => {
+    const { tool, sessionID, input } = call
+    if (tool.startsWith(OUR_TOOLS)) await refuseRestrictedAgent(api, sessionID, call.agent)
+    if (tool !== "subagent" || typeof input?.prompt !== "string") return
+    const event = {
+      kind: "task",
+      text: input.prompt,
+      call_id: call.id,
+      agent_type: input.agent,
+      description: input.description,
+      resumes: input.sessionID ?? "",
+    }
+    const addition = await briefing(api, sessionID, event, () => [input.agent])
+    if (addition) call.input = { ...input, prompt: `${input.prompt}\n\n${addition}` }
+  }
+
+  const onPrompt = async ({ sessionID, prompt }) => {
+    // A session names no agent until the user picks one. The default agent is listed first.
+    const [usual] = Object.keys((await within(LOOKUP_MS, api.agents())) ?? {})
+    const event = { kind: "prompt", text: prompt.text }
+    const text = await briefing(api, sessionID, event, (session) => [session.agent ?? usual])
+    if (text) await within(LOOKUP_MS, context.session.synthetic({ sessionID, text, resume: false }))
+  }
+
+  await context.tool.hook("execute.before", onTool)
+  if (SETUP.prompts) await context.session.hook("prompt", onPrompt)
+}
+
+export default { id: "subagent-reuse", server, setup }

@@ -23,6 +23,7 @@ SECRETS = [
     PEM.replace("\n", "\\n"),
     *(prefix + MADE_UP["¤"] for prefix in PREFIXES.split()),
     *forms(r"""
+Authorization: Splunk §
 API_KEY=§
 mysql -u root \↵  -p§ shop
 export STRIPE_KEY=§

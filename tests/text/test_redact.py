@@ -146,3 +146,18 @@ def test_no_secret_and_no_file_text_reaches_the_data_folder(world):
     assert b"[redacted]" in world.stored()
     for never in (b"s3cr3t", b"swordfish", b"export function", b"output of a tool"):
         assert never not in world.stored()
+
+
+@pytest.mark.parametrize(
+    ("form", "is_kept"),
+    [
+        ('Sms.init(ACCOUNT, "{}");', False),
+        ("fetch('https://example.com/weather?q=1&app={}')", False),
+        ('checksum = "{}"', True),
+        ('findById("{}")', True),
+        ("It came with {} last week.", True),
+    ],
+)
+def test_long_hex_in_a_literal_is_a_key_unless_its_line_calls_it_a_hash_or_an_id(form, is_kept):
+    value = "ba776d54" * 4
+    assert (value in scrub(form.format(value))) == is_kept

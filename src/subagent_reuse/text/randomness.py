@@ -31,6 +31,12 @@ _PUBLIC_ID = r"""(?x: (?<![^\W_]) (?i:
 ) (?![^\W_]) )"""
 # Nearly every long run is a name or a path of plain words, which this rules out quickly.
 _PLAIN_WORDS = r"(?:[A-Z]?[a-z]{2,12}+(?![a-z])|[A-Z]{2,12}+(?![^\W_])|[\W_])*+"
+# Long hex is usually a hash in prose, but a key in a string literal or a URL's query, unless its
+# line says that it is a hash or an id.
+_HEX_LITERAL = r"""(?i)(?:(?<=["'])|(?<=\w=))(?:0x)?[0-9a-f]{24,}+(?=["'&])"""
+_HASH_WORD = (
+    r"(?i:hash|sha|md5|sum\b|digest|commit|\brev|\bref\b|etag|uuid|\bgit|\bid\b|_id\b)|[a-z]Id\b"
+)
 _PATH = r"/[A-Z]?[a-z_-]+/|(?:[a-z_-]+/){2}"
 _EXTENSION = r"\.[a-z][a-z0-9]{0,4}(?![\w-])"
 # These providers' prefixes mark a key even if the rest of it does not look random.
@@ -75,6 +81,10 @@ def find_random(text: str) -> Iterator[tuple[int, int]]:
         word = text[start:end]
         if re.fullmatch(_PLAIN_WORDS, word):
             continue
+        around = text[max(start - 100, 0) : start].rpartition("\n")[2]
+        around += text[end : end + 100].partition("\n")[0]
+        if re.compile(_HEX_LITERAL).match(text, start) and not re.search(_HASH_WORD, around):
+            yield start, end
         for key in re.finditer(_PROVIDER_KEY, word):
             yield start + key.start(), start + key.end()
         word = re.sub(_PUBLIC_ID + "|%[0-9A-F]{2}", "-", word)

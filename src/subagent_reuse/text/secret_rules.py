@@ -184,6 +184,8 @@ RULES = (
     Rule(_CALL, r"(?P<words>[^)\n]+)", is_password),
     # new Stripe("<hex>")
     Rule(_words("new ", then=r"[\w.]{1,40}(?<![Ii][Dd])\("), _QUOTED, is_key),
+    # Authorization: <any scheme> x1
+    Rule(_words("authorization"), rf"{_ASSIGN}\W?[A-Za-z-]{{3,20}}[ ]{_VALUE}", is_password),
     # postgres://bob:x@host, where the password can hold an @
     Rule(_URL, r"[^\s:/]{0,200}+:(?!\d{1,5}[/?])([^\s\"'`]{1,300}?)@(?=[^\s@/\"',;]{1,99}+(?!@))"),
     # https://<key>@host

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scripts import browser
 from subagent_reuse.cli import demo
-from subagent_reuse.report import html, known, summary
+from subagent_reuse.report import html, summary
 
 PICTURE = Path(__file__).parents[1] / "docs" / "report.png"
 
@@ -17,8 +17,8 @@ _WIDTH = 1100
 
 def write_page(path: Path) -> None:
     with redirect_stdout(io.StringIO()), demo.told() as service:
-        report, outcomes, projects = summary.build(service, all_projects=False, meter=demo.no_meter)
-        html.write(str(path), report, outcomes, list(known.gather(service, projects)))
+        report, projects = summary.build(service, all_projects=False, meter=demo.no_meter)
+        html.write(str(path), report, projects)
 
 
 if __name__ == "__main__":

@@ -328,14 +328,14 @@ def forget(agent_id: str | None, everyone: bool, all_projects: bool, as_json: bo
 )
 @_json
 def report(all_projects: bool, page: str | None, as_json: bool) -> None:
-    """Estimate what subagents and re-reading cost, and show what the holdout has measured."""
-    from ..report import html, known, summary
+    """Show the whole bill, what subagent-reuse added to it, and what it saved."""
+    from ..report import html, summary
     from . import report_view
 
-    with _service() as service, output.progress_bar("Replaying") as meter:
-        found, outcomes, projects = summary.build(service, all_projects=all_projects, meter=meter)
+    with _service() as service, output.progress_bar("Reading") as meter:
+        found, projects = summary.build(service, all_projects=all_projects, meter=meter)
         if page:
-            html.write(page, found, outcomes, list(known.gather(service, projects)))
+            html.write(page, found, projects)
     if as_json:
         output.as_json(found)
     else:

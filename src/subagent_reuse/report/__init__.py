@@ -1,1 +1,1 @@
-"""What subagents cost and re-read, and what is known: for the terminal and as a page."""
+"""What coding agents cost, what this product adds and saves, and a page of what is known."""

@@ -1,78 +1,132 @@
-"""The cost model, in input-token equivalents. All that it gives is an estimate."""
+"""Estimate what requests cost, and what some text in their context cost."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct, structs
 
 from ..config import Prices
-from ..model import Usage
 from ..text.display import CHARS_PER_TOKEN
 from ..transcripts.events import Turn
-from ..transcripts.trace import Reading, Trace
+from ..transcripts.trace import Reading
+from . import price_list
+from .history import Conversation
+from .price_list import Rates
 
 _NUMBER_CHARS = 7  # before each line of a Read result
 
 
-def can_model(trace: Trace) -> bool:
-    return bool(_metered(trace)) and not trace.compacted
+class Cost(Struct, frozen=True):
+    """Tokens count again in each request that holds them.
+
+    A model that has no list price adds nothing to `usd`. Input-token equivalents, which weigh
+    tokens by the SUBAGENT_PRICE variables, let its cost be compared all the same.
+    """
+
+    tokens: float = 0.0
+    usd: float = 0.0
+    priced_equivalents: float = 0.0
+    unpriced_tokens: float = 0.0
+    unpriced_equivalents: float = 0.0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return total([self, other])
+
+    def times(self, factor: float) -> "Cost":
+        return Cost(*(value * factor for value in structs.astuple(self)))
+
+    def share_of(self, whole: "Cost") -> float:
+        """Models without a price count at the average price of the others in `whole`."""
+        rate = whole.usd / whole.priced_equivalents if whole.priced_equivalents else 1
+        return share(*(cost.usd + cost.unpriced_equivalents * rate for cost in (self, whole)))
 
 
-def tokens(readings: Iterable[Reading]) -> float:
-    return sum(r.size + _NUMBER_CHARS * len(r.checksums) for r in readings) / CHARS_PER_TOKEN
+class Amount(Struct):
+    """A cost as the report gives it. `usd` leaves out the `unpriced_tokens`."""
+
+    tokens: int
+    usd: float
+    unpriced_tokens: int
+    share: float  # of the whole bill
+
+    @classmethod
+    def of(cls, cost: Cost, whole: Cost) -> "Amount":
+        tokens, unpriced = round(cost.tokens), round(cost.unpriced_tokens)
+        return cls(tokens, round(cost.usd, 6), unpriced, cost.share_of(whole))
 
 
-def recorded(trace: Trace, prices: Prices) -> float:
-    return sum(_recorded(turn, prices) for turn in trace.turns)
+def total(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(sum, zip(*map(structs.astuple, costs), strict=True)))
 
 
-def fresh(trace: Trace, prices: Prices) -> float:
-    """Each turn reads the context so far from the cache, and writes what is new to it."""
-    first, *rest = _metered(trace)
-    total, cached = _recorded(first, prices), first.context
-    for turn in rest:
-        total += _turn(turn, cached, turn.context, prices.cache_read, prices)
-        cached = turn.context
-    return total
+def by_model(costs: Iterable[tuple[str, Cost]]) -> dict[str, Cost]:
+    grouped = defaultdict(list)
+    for model, cost in costs:
+        grouped[model].append(cost)
+    return {model: total(parts) for model, parts in grouped.items()}
 
 
-def resumed(
-    trace: Trace, old: Usage, idle: float, knew: Callable[[Reading], bool], prices: Prices
-) -> float:
-    """Run the same turns on top of an old agent's context, without the reads that it `knew`."""
-    turns = _metered(trace)
-    readings = dict(zip(map(id, trace.turns), trace.readings, strict=True))
-    # The old context stands in for the system prompt; only the task's words are added to it.
-    extra = old.context + len(trace.prompt) / CHARS_PER_TOKEN - turns[0].context
-    carry = prices.cache_read if idle <= old.cache_seconds else _write_price(turns[0], prices)
-    total, cached = 0.0, float(old.context)
-    for turn, following in zip(turns, [*turns[1:], turns[-1]], strict=True):
-        spared = [reading for reading in readings[id(turn)] if knew(reading)]
-        growth = max(following.context - turn.context, 0)
-        if spared and len(spared) >= turn.calls and turn is not following:
-            extra -= growth
+def share(part: float, whole: float) -> float:
+    return round(part / whole, 6) if whole else 0.0
+
+
+def tokens_in(readings: Iterable[Reading]) -> float:
+    return sum(r.size + _NUMBER_CHARS * (r.end - r.start) for r in readings) / CHARS_PER_TOKEN
+
+
+def of_requests(conversation: Conversation, prices: Prices) -> Iterator[tuple[str, Cost]]:
+    """Yield the model and the cost of each request that the conversation paid for."""
+    for index, turn in enumerate(conversation.trace.turns):
+        if turn.context and index not in conversation.copied:
+            yield price_list.plain_name(turn.model), of_request(turn, prices)
+
+
+def of_held_text(
+    conversation: Conversation, held: Iterable[float], prices: Prices
+) -> Iterator[tuple[str, Cost]]:
+    """Like `of_requests`, for a part of the context. `held` is its tokens in each request.
+
+    Text is new once. After that it is read from the cache, as far as the whole context is.
+    """
+    held_before = context_before = 0.0
+    for index, (turn, tokens) in enumerate(zip(conversation.trace.turns, held, strict=True)):
+        if not turn.context:
             continue
-        total += _turn(turn, cached, turn.context + extra, carry, prices)
-        cached, carry = turn.context + extra, prices.cache_read
-        extra -= min(tokens(spared), growth)
-    return total
+        tokens = min(tokens, turn.context)
+        if tokens and index not in conversation.copied:
+            cached_share = min(turn.cache_read / context_before, 1) if context_before else 0
+            cached = min(held_before, tokens) * cached_share
+            yield (
+                price_list.plain_name(turn.model),
+                of_tokens(turn, prices, cached, tokens - cached),
+            )
+        held_before, context_before = tokens, turn.context
 
 
-def _turn(turn: Turn, cached: float, context: float, carry: float, prices: Prices) -> float:
-    carried = min(cached, context)
-    return (
-        carried * carry
-        + (context - carried) * _write_price(turn, prices)
-        + turn.output * prices.output
+def of_request(turn: Turn, prices: Prices) -> Cost:
+    return of_tokens(turn, prices, turn.cache_read, turn.context - turn.cache_read, turn.output)
+
+
+def of_tokens(
+    turn: Turn, prices: Prices, cached: float = 0, new: float = 0, output: float = 0
+) -> Cost:
+    """Price some of a request's tokens: those from the cache, new ones, and its output."""
+
+    def at(rates: Rates) -> float:
+        return cached * rates.cache_read + new * _new_rate(turn, rates) + output * rates.output
+
+    tokens = cached + new + output
+    equivalents = at(
+        Rates(0, 1, prices.cache_read, prices.cache_write, prices.long_cache_write, prices.output)
     )
+    if rates := price_list.rates(turn.model, turn.context):
+        return Cost(tokens, at(rates) / 1e6, equivalents)
+    return Cost(tokens, unpriced_tokens=tokens, unpriced_equivalents=equivalents)
 
 
-def _recorded(turn: Turn, prices: Prices) -> float:
-    cache = turn.cache_read * prices.cache_read + turn.cache_write * _write_price(turn, prices)
-    return turn.uncached + cache + turn.output * prices.output
-
-
-def _write_price(turn: Turn, prices: Prices) -> float:
-    long = turn.long_cache_write / turn.cache_write if turn.cache_write else 0
-    return long * prices.long_cache_write + (1 - long) * prices.cache_write
-
-
-def _metered(trace: Trace) -> list[Turn]:
-    return [turn for turn in trace.turns if turn.context]
+def _new_rate(turn: Turn, rates: Rates) -> float:
+    """Return the mean price of the tokens that a request did not read from the cache."""
+    long = min(turn.long_cache_write, turn.cache_write)
+    written = (turn.cache_write - long) * rates.cache_write + long * rates.long_cache_write
+    new = turn.uncached + turn.cache_write
+    return (turn.uncached * rates.input + written) / new if new else rates.cache_read

@@ -1,72 +1,93 @@
-"""Read a project's transcripts in the detail that a replay needs."""
+"""Read a project's transcripts again, with the detail that the index does not keep."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ..model import Agent, Knowledge, Spawn
-from ..store.scan import History
-from ..transcripts import links
-from ..transcripts.contract import Client, Parsed, Request, by_conversation, size_of, trace_key
+from ..model import Added, Agent, KnownFile
+from ..store.scan import History, Progress
+from ..transcripts.contract import (
+    Client,
+    Parsed,
+    Request,
+    UnknownFormatError,
+    by_conversation,
+    size_of,
+    trace_key,
+)
 from ..transcripts.trace import Trace
 
 
-class Traced(Struct):
-    knowledge: Knowledge
+class Conversation(Struct):
+    """A subagent or a main conversation."""
+
+    agent: Agent
     trace: Trace
-    nested: bool = False  # started by another agent
-
-    @property
-    def agent(self) -> Agent:
-        return self.knowledge.agent
-
-
-class Replayed(Struct):
-    agents: list[Traced]  # in the order in which they began
-    mains: list[Traced]
+    files: dict[str, KnownFile] = {}
+    is_indexed: bool = False  # It is a subagent that the index knows, so not a forgotten one.
+    is_nested: bool = False  # Another subagent started it.
+    copied: set[int] = set()  # the indexes of requests that another conversation paid for
 
 
-def read(
-    history: History, clients: Mapping[str, Client], progress: Callable[[int], None]
-) -> Replayed:
-    """Return the agents that the index knows, which leaves out forgotten ones."""
-    store = history.opened.store
-    scanned = {source.path for source in store.sources.all() if source.ours and not source.skipped}
-    transcripts = [transcript for transcript in history.transcripts if transcript.path in scanned]
+def read(history: History, clients: Mapping[str, Client], progress: Progress) -> list[Conversation]:
+    """Return all conversations, oldest first, whatever SUBAGENT_LEARN_MAIN says."""
     indexed = {
-        (agent.own_id, path): agent.id for agent in store.everyone() for path in agent.transcripts
+        (agent.own_id, path): agent
+        for agent in history.opened.store.everyone()
+        for path in agent.transcripts
     }
-    agents: dict[str, Traced] = {}
-    mains = []
-    calls: dict[str, list[Spawn]] = defaultdict(list)
-    nested_calls = set()
-    for group in by_conversation(transcripts):
-        parsed = Parsed()
-        with suppress(OSError):  # It may have been deleted since the scan.
-            request = Request(learn=True, traced=True)
-            parsed = clients[group[0].client].read(group, history.opened.project, request)
-        progress(size_of(group))
+    conversations = []
+    nested_calls: set[str] = set()
+    for parsed in _parse(history, clients, progress):
         for knowledge in parsed.agents:
             agent = knowledge.agent
-            traced, agent_id = (
-                Traced(knowledge, parsed.traces[trace_key(agent)]),
-                indexed.get((agent.id, agent.transcripts[-1])),
-            )
-            if agent_id:
-                agent.client_id, agent.id = agent.id, agent_id
-                agents[agent_id] = traced
+            conversation = Conversation(agent, parsed.traces[trace_key(agent)], knowledge.files)
+            # Only the index has what the parent's transcript says of an agent, such as its type.
+            if known := indexed.get((agent.id, agent.transcripts[-1])):
+                conversation.agent = structs.replace(known, added=Added())
+                conversation.is_indexed = True
+            conversations.append(conversation)
         if parsed.main:
-            mains.append(Traced(parsed.main, parsed.traces[trace_key(parsed.main.agent)]))
+            agent = parsed.main.agent
+            conversations.append(Conversation(agent, parsed.traces[trace_key(agent)]))
         else:
-            nested_calls |= {spawn.call_id for spawn in parsed.spawns}
-        calls[group[0].session] += parsed.spawns
-    by_session: dict[str, list[Agent]] = defaultdict(list)
-    for traced in agents.values():
-        by_session[traced.agent.session].append(traced.agent)
-    for session, members in by_session.items():
-        links.link(members, calls[session])
-    for traced in agents.values():
-        traced.nested = traced.agent.delegation.call_id in nested_calls
-    return Replayed(sorted(agents.values(), key=lambda t: (t.agent.started, t.agent.id)), mains)
+            nested_calls.update(spawn.call_id for spawn in parsed.spawns)
+    for conversation in conversations:
+        conversation.is_nested = conversation.agent.delegation.call_id in nested_calls
+    conversations.sort(key=lambda conversation: (conversation.agent.started, conversation.agent.id))
+    _mark_copies(conversations)
+    return conversations
+
+
+def in_order(agents: list[Conversation]) -> Iterator[tuple[list[Conversation], Conversation]]:
+    """Yield each agent as it starts, after the agents that finished since the last one started."""
+    running = sorted(agents, key=lambda one: one.agent.last_turn, reverse=True)
+    for starting in agents:
+        finished = []
+        while running and running[-1].agent.last_turn < starting.agent.started:
+            finished.append(running.pop())
+        yield finished, starting
+
+
+def _parse(history: History, clients: Mapping[str, Client], progress: Progress) -> Iterator[Parsed]:
+    opened = history.opened
+    sources = () if opened.is_disabled else opened.store.sources.all()
+    scanned = {source.path for source in sources if source.ours and not source.skipped}
+    for group in by_conversation(t for t in history.transcripts if t.path in scanned):
+        with suppress(OSError, UnknownFormatError):  # It may have changed since the scan.
+            request = Request(learn=True, traced=True)
+            yield clients[group[0].client].read(group, opened.project, request)
+        progress(size_of(group))
+
+
+def _mark_copies(conversations: list[Conversation]) -> None:
+    """Resuming or forking a session can copy its requests, which were paid for only once."""
+    seen: set[tuple[str | float, int]] = set()
+    originals_first = sorted(
+        conversations, key=lambda one: (one.agent.role != "main", not one.is_indexed)
+    )
+    for conversation in originals_first:
+        keys = [(turn.id or turn.at, turn.context) for turn in conversation.trace.turns]
+        conversation.copied = {index for index, key in enumerate(keys) if key in seen}
+        seen.update(keys)

@@ -24,6 +24,10 @@ class Comparison(Struct):
     difference: float
     interval: tuple[float, float]
 
+    @property
+    def is_clear(self) -> bool:
+        return not self.interval[0] <= 0 <= self.interval[1]
+
 
 class Holdout(Struct):
     briefed: int
@@ -60,10 +64,9 @@ def compare(pairs: list[tuple[Entry, Agent]]) -> Holdout:
         return Holdout(len(briefed), len(withheld), verdict)
     tokens = _compare([u.total for u in briefed], [u.total for u in withheld])
     turns = _compare([u.turns for u in briefed], [u.turns for u in withheld])
-    low, high = tokens.interval
     verdict = "No difference in tokens is shown: the interval includes zero."
-    if high < 0 or low > 0:
-        verdict = f"Briefed agents used {'fewer' if high < 0 else 'more'} tokens."
+    if tokens.is_clear:
+        verdict = f"Briefed agents used {'fewer' if tokens.difference < 0 else 'more'} tokens."
     if not drawn:
         verdict += " The groups were not drawn at random, so the cause may lie elsewhere."
     return Holdout(len(briefed), len(withheld), verdict, tokens, turns)

@@ -1,85 +1,62 @@
-"""The report as one page, with nothing to fetch."""
+"""Write the report as one page, with nothing to fetch."""
 
-import json
-import re
 import time
 from base64 import b64encode
 from hashlib import sha256
-from html import escape
 from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
 
 from .. import private_files
 from ..errors import ReuseError
-from ..model import Json
-from ..text.display import count, printable
-from . import charts, retract_command, sections
-from .known import Known
-from .replay import Outcome
+from ..store.projects import OpenProject
+from ..text import display, markdown
+from . import inert_markdown, known, retract_command, wording
 from .summary import Report
 
 
-def write(
-    path: str, report: Report, outcomes: dict[str, list[Outcome]], known: list[Known]
-) -> None:
-    text = page(report, outcomes, known)
+def write(path: str, report: Report, opened: list[OpenProject]) -> None:
+    projects = list(map(known.of, opened))
+    spawns = [(spawn, project) for project in projects for spawn in project.spawns]
+    script = _asset("page.js")
+    environment = Environment(
+        autoescape=True, finalize=_printable, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters |= {"markdown": inert_markdown.render, "heading": markdown.plain_heading}
+    parts = environment.from_string(_asset("page.html")).generate(
+        report=report,
+        projects=projects,
+        project_data=[_for_script(project, projects) for project in projects],
+        spawns=sorted(spawns, key=lambda pair: -pair[0]["at"])[: known.MOST_BRIEFINGS],
+        now=time.time(),
+        style=Markup(_asset("page.css")),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        can_retract=retract_command.takes,
+        display=display,
+        wording=wording,
+    )
     try:
         with open(path, "w", encoding="utf-8", newline="\n", opener=private_files.opener) as file:
-            file.write(text)
+            file.writelines(parts)
     except OSError as error:
         raise ReuseError(f"The page {path} cannot be written: {error.strerror}.") from error
-
-
-def page(report: Report, outcomes: dict[str, list[Outcome]], known: list[Known]) -> str:
-    script = _asset("page.js")
-    parts = {
-        "title": escape(known[0].name if len(known) == 1 else count(len(known), "project")),
-        "made": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
-        "style": _asset("page.css"),
-        "script": script,
-        "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
-        "cost": sections.cost(report),
-        "absent": sections.absent(known),
-        "briefings": sections.briefings(report, known),
-        "rereading": charts.rereading(report, outcomes),
-        "data": _data(known),
-    }
-    # In one pass, so that people's text is never taken for a placeholder.
-    return printable(re.sub(r"\{\{(\w+)\}\}", lambda found: parts[found[1]], _asset("page.html")))
 
 
 def _asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text("utf-8")
 
 
-def _data(known: list[Known]) -> str:
-    projects = [
-        {
-            "name": printable(_short_name(project.folder, [other.folder for other in known])),
-            "retract": project.retract.split(retract_command.ID) if project.retract else None,
-            "missing": list(map(printable, project.missing)),
-            "findings": list(map(_finding, project.findings)),
-        }
-        for project in known
-        if project.findings
-    ]
-    # Without a "<", no text can end the element that holds it.
-    return json.dumps(projects, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+def _printable(value: object) -> object:
+    return display.printable(value) if type(value) is str else value
 
 
-def _short_name(folder: str, folders: list[str]) -> str:
-    """Return the shortest ending that tells a folder from the others."""
-    parts = folder.split("/")
-    endings = ("/".join(parts[at:]) for at in reversed(range(len(parts))))
-    return next((e for e in endings if sum(f.endswith(f"/{e}") for f in folders) == 1), folder)
-
-
-def _finding(found: Json) -> Json:
+def _for_script(project: known.Known, projects: list[known.Known]) -> dict[str, object]:
+    is_unique = sum(other.name == project.name for other in projects) == 1
     return {
-        "id": found["finding_id"] if retract_command.takes(found["finding_id"]) else "",
-        "status": found["status"],
-        "source": printable(found["source"]),
-        "said": found["said"],
-        "text": printable(found["text"]),
-        "files": [[printable(f["path"]), f["lines"], f["status"]] for f in found["files"]],
-        "omitted": found.get("files_omitted", 0),
+        "name": display.printable(project.name if is_unique else project.folder),
+        "checkouts": project.checkouts,
+        "retract": project.retract.split(retract_command.ID),
+        "files": [(display.printable(path), is_missing) for path, is_missing in project.files],
     }

@@ -1,31 +1,35 @@
 """Ask each project for its findings and briefings, as the commands of those names do."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import closing
 
 from msgspec import Struct, structs
 
 from ..briefing import commands
 from ..model import Json
-from ..project.checkout import Checkout
 from ..project.project import Project
 from ..search import results
+from ..store.projects import OpenProject
+from ..store.workspace import Workspace
 from ..text import paths
-from ..tools.service import Service
 from . import retract_command
 
 MOST_BRIEFINGS = 15
 
-_ALL = 10**9
+
+class Finding(Struct):
+    fields: Json  # as `findings` gives them
+    headings: tuple[str, ...]
+    text: str
+    files: list[int]  # those that it is about, as places in `Known.files`
 
 
 class Known(Struct):
     folder: str
+    checkouts: list[str]
     is_absent: bool  # from this machine, so that nothing could be checked
     retract: str
-    findings: list[Json]
-    missing: list[str]  # of their files
+    findings: list[Finding]
+    files: list[tuple[str, bool]]  # each path, and whether that file is missing
     spawns: list[Json]  # the latest, briefed or not
     spawn_count: int
 
@@ -34,33 +38,42 @@ class Known(Struct):
         return paths.name(self.folder) or self.folder
 
 
-def gather(service: Service, projects: Iterable[Project]) -> Iterator[Known]:
-    own = Project(service.config.project_path)
-    for project in projects:
-        if project.key == own.key:
-            yield _ask(service, own)
-            continue
-        # The main checkout outlives the worktree that the scan met first. A bare one has no files.
-        folder = project.root if project.key.endswith(".git") else project.key
-        config = structs.replace(service.config, project_path=folder)
-        with closing(Service(config, waits=True)) as other:
-            yield _ask(other, Project(folder))
-
-
-def _ask(service: Service, project: Project) -> Known:
-    log = service.run(lambda workspace: commands.briefings(workspace, MOST_BRIEFINGS))
-    findings = service.run(lambda w: results.findings(w, "", _ALL, include_retracted=False))[
-        "findings"
-    ]
+def of(opened: OpenProject) -> Known:
+    workspace = Workspace(_in_lasting_checkout(opened))
+    project = workspace.project
     is_absent = not project.on_this_system or project.is_gone(project.root)
-    named = set() if is_absent else {file["path"] for found in findings for file in found["files"]}
-    disk = Checkout(project.root)
+    places: dict[str, int] = {}
+    files: list[tuple[str, bool]] = []
+    findings = []
+    for status, section, agent, verdict in results.all_findings(workspace):
+        if status == "retracted":
+            continue
+        for path in verdict.subjects:
+            if path not in places:
+                places[path] = len(files)
+                exists = verdict.checkout.exists(path) or workspace.checkout.exists(path)
+                files.append((verdict.checkout.spelling(path), not (exists or is_absent)))
+        fields = results.described(section, agent, verdict)
+        about = [places[path] for path in verdict.subjects]
+        findings.append(Finding(fields, section.headings[-2:], section.text, about))
+    log = commands.briefings(workspace, MOST_BRIEFINGS)
     return Known(
         folder=project.root,
+        checkouts=[*project.checkouts, *project.spellings],
         is_absent=is_absent,
         retract=retract_command.template(project.root, powershell=sys.platform == "win32"),
         findings=findings,
-        missing=sorted(path for path in named if not disk.exists(path)),
+        files=files,
         spawns=[*log["briefings"], *log["unbriefed"]],
         spawn_count=log["total"] + log["unbriefed_total"],
     )
+
+
+def _in_lasting_checkout(opened: OpenProject) -> OpenProject:
+    """A scan of all projects may first meet one in a worktree that has since been removed."""
+    project, own = opened.project, Project(opened.config.project_path)
+    if project.key == own.key:
+        return OpenProject(opened.config, opened.index, own)
+    folder = project.root if project.key.endswith(".git") else project.key  # A bare one is empty.
+    config = structs.replace(opened.config, project_path=folder)
+    return OpenProject(config, opened.index, Project(folder))

@@ -16,7 +16,7 @@ class _Event(NamedTuple):
 
 
 class Past:
-    """Stands in for the disk. It only moves forward, and knows nothing after its time."""
+    """Stands in for the disk in a replay. Its time only moves forward."""
 
     def __init__(self, traces: Iterable[Trace]) -> None:
         events = []
@@ -24,7 +24,8 @@ class Past:
             events += [_Event(moment, path, None) for moment, path in trace.changes]
             events += [_Event(r.moment, r.path, r) for r in trace.all_readings]
         self._future = sorted(events, key=lambda event: event.moment, reverse=True)
-        self._lines: dict[str, dict[int, int]] = defaultdict(dict)
+        # For each path, the readings since its last change, by their first and last lines.
+        self._readings: dict[str, dict[tuple[int, int], Reading]] = defaultdict(dict)
         self._changed_at: dict[str, int] = {}
         self._folders = {""}
 
@@ -32,23 +33,23 @@ class Past:
         while self._future and self._future[-1].moment <= time * 1000:
             moment, path, reading = self._future.pop()
             self._folders.update(ancestors(parent(path)))
-            known = self._lines[path]
-            shown = dict(enumerate(reading.checksums, reading.start)) if reading else {}
-            if not reading or any(known.get(n, line) != line for n, line in shown.items()):
+            known = self._readings[path]
+            if not (reading and all(map(reading.agrees_with, known.values()))):
                 self._changed_at[path] = moment
                 known.clear()
-            known.update(shown)
+            if reading:
+                known[reading.start, reading.end] = reading
 
     def exists(self, path: str) -> bool:
         """A file that nobody has opened yet is taken to exist if its folder does."""
         folder, _, name = path.rpartition("/")
-        return path in self._lines or (bool(folder) and "." in name and folder in self._folders)
+        return path in self._readings or (bool(folder) and "." in name and folder in self._folders)
 
     def is_folder(self, path: str) -> bool:
         return path in self._folders
 
     def ending_in(self, ending: str) -> list[str]:
-        return [path for path in self._lines if f"/{path}".endswith(f"/{ending}")]
+        return [path for path in self._readings if f"/{path}".endswith(f"/{ending}")]
 
     def status(self, path: str, view: View) -> FileStatus:
         if not view.spans:

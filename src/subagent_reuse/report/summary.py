@@ -1,152 +1,116 @@
-"""Sum a replay up."""
+"""Gather the report's figures. `report --json` prints them."""
 
-from collections import defaultdict
 from statistics import fmean
 
 from msgspec import Struct
 
-from ..config import Prices
-from ..project.project import Project
+from ..briefing import advice, compose, policy
+from ..config import Config, Prices
 from ..store.database import Index
-from ..store.scan import Meter, scan
-from ..text.paths import is_absolute
+from ..store.projects import OpenProject
+from ..store.scan import History, Meter, scan
 from ..tools.service import Service
 from ..transcripts import registry
+from ..transcripts.claude.hook import ClaudeHook
 from ..transcripts.contract import size_of
-from . import history, holdout, spend
-from .replay import Outcome, replay
+from ..transcripts.hooks import Task
+from . import bill, history, holdout, resuming
+from .cost import share
+from .history import Conversation
+from .rereading import RereadFile, Rereading, Spend
 
 ESTIMATE = (
-    "Costs are estimates: `spend` in US dollars at list prices, `policies` in input-token "
-    "equivalents. Answer quality is not modelled. The bytes read and the holdout are measured."
+    "Costs are estimates: `bill` and `spend` in US dollars at list prices, `policies` in "
+    "input-token equivalents. Answer quality is not modelled. The bytes read and the holdout are "
+    "measured."
 )
-_MOST_FILES = 15
-
-
-class Policy(Struct):
-    resumes: int
-    cheaper: int
-    cost_ratio: float
-    total_cost_change: float
-    estimated_cost: int
-
-
-class RereadFile(Struct):
-    project: str
-    path: str
-    agents: int = 0
-    bytes_read: int = 0
-    bytes_reread: int = 0
 
 
 class Briefings(Struct):
-    """What the hook would have done."""
+    """The advice that the hook would have given. Advice points to no file."""
 
     tasks: int
     share: float
     mean_chars: int
-    files_pointed_to: int
-    share_then_read: float
+    files_pointed_to: int = 0
+    share_then_read: float = 0.0
 
 
 class Report(Struct):
+    bill: bill.Bill
+    disabled: list[str]  # projects
     agents: int
     projects: int
     bytes_read: int
     same_file_share: float
     identical_share: float
     most_reread: list[RereadFile]
-    policies: dict[str, Policy]
+    policies: dict[str, resuming.Policy]
     modelled_agents: int
     model_to_recorded: float
     prices: Prices
     briefings: Briefings
     holdout: holdout.Holdout
-    spend: spend.Spend
+    spend: Spend
     note: str = ESTIMATE
 
 
 def build(
     service: Service, *, all_projects: bool, meter: Meter
-) -> tuple[Report, dict[str, list[Outcome]], list[Project]]:
-    """Return the report, the replayed tasks by project, and all the projects looked at."""
-    config, clients = service.config, registry.clients(service.config)
+) -> tuple[Report, list[OpenProject]]:
+    """Return the report, and the projects that it covers."""
 
-    def work(index: Index) -> tuple[Report, dict[str, list[Outcome]], list[Project]]:
-        histories = scan(config, index, all_projects=all_projects, meter=meter)
-        progress = meter(sum(size_of(found.transcripts) for found in histories))
-        outcomes, pairs = {}, []
-        for found in histories:
-            project, past = found.opened.project, history.read(found, clients, progress)
-            if past.agents:
-                outcomes[project.key] = list(replay(project, past, config, clients))
-            pairs += holdout.groups(found.opened.log.entries(), found.opened.store.everyone())
-        report = _sum_up(outcomes, config.prices, holdout.compare(pairs))
-        return report, outcomes, [found.opened.project for found in histories]
+    def work(index: Index) -> tuple[Report, list[OpenProject]]:
+        histories = scan(service.config, index, all_projects=all_projects, meter=meter)
+        return _report(service.config, histories, meter), [found.opened for found in histories]
 
     return service.database.attempt(work)
 
 
-def _sum_up(by_project: dict[str, list[Outcome]], prices: Prices, trial: holdout.Holdout) -> Report:
-    outcomes = [outcome for found in by_project.values() for outcome in found]
-    readings = [reading for outcome in outcomes for reading in outcome.read.values()]
-    total = sum(reading.total for reading in readings)
-    modelled = [(o, o.fresh_cost) for o in outcomes if o.fresh_cost is not None]
-    all_cost = sum(o.recorded_cost if o.fresh_cost is None else o.fresh_cost for o in outcomes)
+def _report(config: Config, histories: list[History], meter: Meter) -> Report:
+    clients, prices = registry.clients(config), config.prices
+    progress = meter(sum(size_of(found.transcripts) for found in histories))
+    tasks: list[resuming.Task] = []
+    conversations, pairs, projects = [], [], 0
+    rereading = Rereading(prices)
+    for found in histories:
+        opened, own = found.opened, history.read(found, clients, progress)
+        conversations += own
+        projects += any(conversation.is_indexed for conversation in own)
+        rereading.add(opened.project.key, [one for one in own if one.is_indexed])
+        tasks += resuming.replay(opened.project, own, clients, prices)
+        pairs += holdout.groups(opened.log.entries(), opened.store.everyone())
+    comparison = holdout.compare(pairs)
+    advice_given = {agent.id: entry.advice for entry, agent in pairs if not entry.withheld}
+    modelled = [task for task in tasks if task.fresh is not None]
     return Report(
-        agents=len(outcomes),
-        projects=len(by_project),
-        bytes_read=total,
-        same_file_share=_share(sum(reading.same_file for reading in readings), total),
-        identical_share=_share(sum(reading.identical for reading in readings), total),
-        most_reread=most_reread(by_project, _MOST_FILES),
-        policies={
-            "never_resume": _policy([], all_cost),
-            "always_resume": _policy([(f, o.always_resume_cost) for o, f in modelled], all_cost),
-            "routed": _policy([(f, o.routed_cost) for o, f in modelled], all_cost),
-        },
+        bill=bill.of(conversations, advice_given, comparison, prices),
+        disabled=[found.opened.project.key for found in histories if found.opened.is_disabled],
+        agents=len(tasks),
+        projects=projects,
+        bytes_read=rereading.bytes_read,
+        same_file_share=share(rereading.bytes_reread, rereading.bytes_read),
+        identical_share=share(rereading.bytes_identical, rereading.bytes_read),
+        most_reread=rereading.most_reread(),
+        policies=resuming.policies(tasks),
         modelled_agents=len(modelled),
-        model_to_recorded=_share(
-            sum(f for _, f in modelled), sum(o.recorded_cost for o, _ in modelled)
+        model_to_recorded=share(
+            sum(task.fresh or 0 for task in modelled), sum(task.recorded for task in modelled)
         ),
         prices=prices,
-        briefings=_briefings(outcomes),
-        holdout=trial,
-        spend=spend.total(part for outcome in outcomes for part in outcome.spent),
+        briefings=_briefings([one for one in conversations if one.is_indexed], config),
+        holdout=comparison,
+        spend=rereading.spend(),
     )
 
 
-def most_reread(by_project: dict[str, list[Outcome]], most: int) -> list[RereadFile]:
-    files: dict[tuple[str, str], RereadFile] = defaultdict(lambda: RereadFile("", ""))
-    for project, outcomes in by_project.items():
-        for path, reading in (item for outcome in outcomes for item in outcome.read.items()):
-            file = files[project, path]
-            file.project, file.path = project, path
-            file.agents += 1
-            file.bytes_read += reading.total
-            file.bytes_reread += reading.same_file
-    reread = (file for file in files.values() if file.bytes_reread and not is_absolute(file.path))
-    return sorted(reread, key=lambda file: -file.bytes_reread)[:most]
-
-
-def _policy(costs: list[tuple[float, float | None]], all_cost: float) -> Policy:
-    pairs = [(fresh, resumed) for fresh, resumed in costs if resumed is not None]
-    fresh, resumed = sum(pair[0] for pair in pairs), sum(pair[1] for pair in pairs)
-    return Policy(
-        resumes=len(pairs),
-        cheaper=sum(resumed < fresh for fresh, resumed in pairs),
-        cost_ratio=_share(resumed, fresh) if fresh else 1.0,
-        total_cost_change=_share(resumed - fresh, all_cost),
-        estimated_cost=round(all_cost + resumed - fresh),
-    )
-
-
-def _briefings(outcomes: list[Outcome]) -> Briefings:
-    sizes = [outcome.briefing_chars for outcome in outcomes if outcome.briefing_chars]
-    return Briefings(
-        len(sizes), _share(len(sizes), len(outcomes)), round(fmean(sizes or [0])), 0, 0.0
-    )
-
-
-def _share(part: float, whole: float) -> float:
-    return round(part / whole, 4) if whole else 0.0
+def _briefings(agents: list[Conversation], config: Config) -> Briefings:
+    sizes = []
+    for conversation in agents:
+        agent = conversation.agent
+        task = Task(description=agent.delegation.description, prompt=conversation.trace.prompt)
+        may_edit = agent.type.lower() not in ClaudeHook.read_only_types
+        text = compose.briefing(advice.name_for(config.advice, may_edit=may_edit), [])
+        if text and not policy.refusal(task, agent.type, config, ClaudeHook.built_in_types):
+            sizes.append(len(text))
+    return Briefings(len(sizes), share(len(sizes), len(agents)), round(fmean(sizes or [0])))

@@ -1,18 +1,132 @@
-"""Words that the terminal's report and the page's share."""
+"""The words that the terminal's report and the page share."""
 
-from ..text.display import count
-from .holdout import Comparison
+from typing import NamedTuple
+
+from ..text.display import count, listing
+from .bill import Bill
+from .cost import Amount
+from .holdout import LEAST_TASKS, Comparison
 from .summary import Report
 
-MODEL_COLUMNS = ["model", "agents", "tokens", "est. cost", "est. re-reading"]
+QUESTION = "Is subagent-reuse worth having?"
+COLUMNS = ["agent type", "model", "runs", "tokens", "cost", "share"]
 
 
-def size(number: int) -> str:
+class Figure(NamedTuple):
+    title: str
+    basis: str  # "measured", "estimate" or "unknown"
+    value: str
+    detail: str
+
+
+def answer(report: Report) -> tuple[str, str]:
+    """Return the short answer to `QUESTION`, and its reason."""
+    saving, measured = report.bill.saving, report.holdout.tokens
+    if not (saving.briefed_tasks or measured):
+        return "Not known yet.", (
+            "No subagent here has had a briefing so far. If one should have, run "
+            "`subagent-reuse doctor`."
+        )
+    if saving.net is None:
+        return "Not known yet.", "No trial has measured the briefings that these subagents got."
+    if measured and not measured.is_clear:
+        return "Not clear.", "Your holdout shows no clear difference so far."
+    is_gain = saving.net.share > 0
+    reason = (
+        f"It saved an estimated {size_of(saving.net)} {'more' if is_gain else 'less'} than it "
+        f"added, which is {percent(abs(saving.net.share))} of the bill."
+    )
+    if measured:
+        return "Yes." if is_gain else "No.", reason
+    if not is_gain and saving.counted_tasks < saving.briefed_tasks:
+        return "Not clear.", f"{reason} The saving on some tasks is unknown."
+    return "Probably." if is_gain else "Probably not.", reason
+
+
+def scope(report: Report) -> str:
+    bill, text = report.bill, "No token counts are recorded here. Try --all-projects."
+    if bill.total.tokens:
+        days = " to ".join(dict.fromkeys(time[:10] for time in (bill.first, bill.last) if time))
+        mains = count(bill.main_conversations, "main conversation")
+        text = f"{days or 'No dates'}: {mains} and {count(bill.subagents, 'subagent')}."
+    if report.disabled:
+        text += f" Left out, because it is disabled: {listing(report.disabled, 3)}."
+    return text
+
+
+def figures(report: Report) -> list[Figure]:
+    bill = report.bill
+    if not bill.total.tokens:
+        return []
+    share = percent(bill.subagent_share)
+    return [
+        Figure("Whole bill", "estimate", size_of(bill.total), _total(report)),
+        Figure("Subagents' share", "estimate", share, f"That is {size_of(bill.subagent_cost)}."),
+        Figure("Added by subagent-reuse", "estimate", tokens(bill.added.total), _added(bill)),
+        _saving(report),
+    ]
+
+
+def rows(report: Report) -> list[list[str]]:
+    return [
+        [
+            row.agent_type,
+            row.model or "not recorded",
+            f"{row.conversations:,}",
+            short(row.cost.tokens),
+            "no price" if row.cost.unpriced_tokens else money(row.cost.usd),
+            percent(row.cost.share),
+        ]
+        for row in report.bill.by_type_and_model
+    ]
+
+
+def prices(report: Report) -> str:
+    return (
+        f"Costs are recorded tokens at API list prices in US dollars ({report.spend.prices_source}"
+        f", {report.spend.prices_date}). Your plan may charge otherwise."
+    )
+
+
+def holdout(report: Report) -> list[str]:
+    found = report.holdout
+    lines = [f"{found.briefed:,} briefed, {found.withheld:,} withheld. {found.verdict}"]
+    measures = {"Tokens": found.tokens, "Turns": found.turns}
+    return lines + [_compared(name, measure) for name, measure in measures.items() if measure]
+
+
+def rereading(report: Report) -> str:
+    text = (
+        f"Subagents read {file_size(report.bytes_read)} of file text. "
+        f"{percent(report.same_file_share)} came from a file that an earlier one had read, and "
+        f"{percent(report.identical_share)} was the very same lines."
+    )
+    cost = f" Re-reading cost an estimated {money(report.spend.reread_usd)}; not all is avoidable."
+    return text + cost if report.spend.reread_usd else text
+
+
+def size_of(amount: Amount) -> str:
+    """Return an amount without its sign: in dollars, as far as its models have a price."""
+    unpriced = f"{short(abs(amount.unpriced_tokens))} tokens"
+    if not amount.unpriced_tokens:
+        return money(abs(amount.usd))
+    return f"{money(abs(amount.usd))} + {unpriced}" if amount.usd else unpriced
+
+
+def tokens(amount: Amount) -> str:
+    return f"{short(amount.tokens)} tokens"
+
+
+def file_size(number: int) -> str:
     return f"{number / 1e6:.1f} MB" if number >= 1e6 else f"{number / 1e3:.1f} kB"
 
 
 def money(usd: float) -> str:
     return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def short(number: int) -> str:
@@ -22,102 +136,47 @@ def short(number: int) -> str:
     return str(number)
 
 
-def spent(report: Report) -> list[str]:
-    """Return a figure, and then what explains it. So do `reread` and `holdout`."""
-    spend, agents = report.spend, count(report.agents, "agent")
-    if not spend.models:
-        return ["Unknown", f"No token counts are recorded for the {agents}."]
-    if not spend.usd:
-        return [f"{short(spend.unpriced_tokens)} tokens", f"For {agents}. No price is known."]
-    lines = [money(spend.usd), f"For {agents}, at list prices of {spend.prices_date}."]
-    if spend.unpriced_tokens:
-        lines.append(f"Plus {short(spend.unpriced_tokens)} tokens with no known price.")
-    return lines
+def _total(report: Report) -> str:
+    total = report.bill.total
+    text = f"{tokens(total)} in all."
+    if total.unpriced_tokens:
+        return f"{text} No price is known for {short(total.unpriced_tokens)} of them."
+    return text
 
 
-def reread(report: Report) -> list[str]:
-    spend, what = report.spend, "went on files that an earlier agent had read."
-    if not spend.models:
-        return ["Unknown"]
-    tokens = f"{short(spend.unpriced_reread_tokens)} tokens"
-    if not spend.usd:
-        return [
-            tokens,
-            f"{spend.unpriced_reread_tokens / spend.unpriced_tokens:.1%} of them {what}",
-        ]
-    lines = [money(spend.reread_usd), f"{spend.reread_usd / spend.usd:.1%} of the cost {what}"]
-    return lines + [f"Plus {tokens} with no known price."] * bool(spend.unpriced_reread_tokens)
+def _added(bill: Bill) -> str:
+    added = bill.added
+    text = "These conversations show no sign of it."
+    if added.total.tokens:
+        text = (
+            f"Briefings {short(added.briefings.tokens)}, its text in every request "
+            f"{short(added.standing_text.tokens)}, its tools {short(added.tools.tokens)}, counted "
+            f"again on each later turn. That is {percent(added.total.share)} of the bill"
+        ) + ("." if added.total.unpriced_tokens else f", or {money(added.total.usd)}.")
+    if bill.clients != ["claude"]:
+        text += " Its tools are counted only in Claude Code."
+    return text
 
 
-def models(report: Report) -> list[list[str]]:
-    return [
-        [
-            model.model or "not recorded",
-            f"{model.agents:,}",
-            short(model.tokens),
-            "no price" if model.usd is None else money(model.usd),
-            f"{short(model.reread_tokens)} tokens"
-            if model.reread_usd is None
-            else money(model.reread_usd),
-        ]
-        for model in report.spend.models
-    ]
-
-
-def prices(report: Report) -> str:
-    return (
-        f"Estimated from recorded tokens and API prices in US dollars ({report.spend.prices_source}"
-        f", taken {report.spend.prices_date}). It is not your bill, and not all re-reading can be "
-        "avoided."
+def _saving(report: Report) -> Figure:
+    saving, holdout = report.bill.saving, report.holdout
+    to_measure = (
+        f"To measure it, withhold some briefings with SUBAGENT_HOLDOUT=0.5 until there are "
+        f"{LEAST_TASKS} tasks of each kind."
     )
-
-
-def resuming(report: Report) -> str:
-    always, routed = report.policies["always_resume"], report.policies["routed"]
-    if not (always.resumes or routed.resumes):
-        return "Resuming (estimate): no task had an earlier agent to resume."
-    return (
-        f"Resuming (estimate): {always.total_cost_change:+.1%} in cost if always done, "
-        f"{routed.total_cost_change:+.1%} if only when advised."
-    )
-
-
-def scope(report: Report) -> str:
-    agents, projects = count(report.agents, "agent"), count(report.projects, "project")
-    return (
-        f"{agents} in {projects} read {size(report.bytes_read)} of file text. "
-        f"{report.same_file_share:.1%} came from a file that an earlier agent had read, and "
-        f"{report.identical_share:.1%} was the very same lines."
-    )
-
-
-def briefings(report: Report) -> str:
-    found = report.briefings
-    if not found.tasks:
-        return "In a replay of this history, no task would have been briefed."
-    return (
-        f"In a replay, an estimated {found.share:.0%} of tasks ({found.tasks}) would have been "
-        f"briefed, with {found.mean_chars:,} characters of advice on average."
-    )
-
-
-def holdout(report: Report) -> list[str]:
-    trial = report.holdout
-    lines = [f"{trial.briefed} briefed, {trial.withheld} withheld. {trial.verdict}"]
-    measures = {"Tokens": trial.tokens, "Turns": trial.turns}
-    lines += [_compared(name, found) for name, found in measures.items() if found]
-    return [_headline(trial.tokens), *lines]
-
-
-def _headline(tokens: Comparison | None) -> str:
-    if tokens is None:
-        return "Not known yet"
-    low, high = tokens.interval
-    if low <= 0 <= high:
-        return "No clear difference"
-    return (
-        f"{abs(tokens.difference) / tokens.withheld:.0%} {'fewer' if high < 0 else 'more'} tokens"
-    )
+    if measured := holdout.tokens:
+        change = percent(abs(measured.difference) / measured.withheld)
+        value = f"{change} {'fewer' if measured.difference < 0 else 'more'} tokens"
+        detail = f"{holdout.briefed:,} briefed tasks against {holdout.withheld:,} withheld."
+        shown = value if measured.is_clear else "No clear difference"
+        return Figure("Saving", "measured", shown, f"{detail} {holdout.verdict}")
+    if saving.gross is None:
+        detail = to_measure if saving.briefed_tasks else "The saving comes from briefings."
+        return Figure("Saving", "unknown", "Not known", detail)
+    detail = f"If {count(saving.counted_tasks, 'briefed task')} saved as much as in our trial."
+    if others := saving.briefed_tasks - saving.counted_tasks:
+        detail += f" For {others:,} more it is unknown."
+    return Figure("Saving", "estimate", size_of(saving.gross), f"{detail} {to_measure}")
 
 
 def _compared(name: str, found: Comparison) -> str:

@@ -43,6 +43,7 @@ class Turn(Struct):
     recorded_output: int = 0
     output_chars: int = 0
     calls: int = 0
+    id: str = ""  # the API's id for the reply, if the client recorded it
 
     @property
     def context(self) -> int:

@@ -38,10 +38,10 @@ class Learner:
         agent, at = self.agent, event.at
         if at > agent.last_turn:
             agent.started, agent.last_turn = agent.started or at, at
+        if self.trace is not None:
+            self.trace.follow(event)
         if isinstance(event, Turn):
             self._turns.append(event)
-            if self.trace is not None:
-                self.trace.readings.append([])
         elif isinstance(event, events.Action):
             self._replay.apply(event, self._tick(at))
         elif isinstance(event, events.Located):
@@ -50,8 +50,6 @@ class Learner:
             agent.version = agent.version or event.version
         elif isinstance(event, events.Compacted):
             self._replay.compact()
-            if self.trace is not None:
-                self.trace.compacted = True
 
     def release(self) -> None:
         """Let go of file text early, when no more is expected."""
@@ -62,8 +60,6 @@ class Learner:
         agent.started = agent.started or fallback_time
         agent.last_turn = agent.last_turn or fallback_time
         agent.checkout = self._project.checkout_of(self._cwd) if self._cwd else ""
-        if self.trace is not None:
-            self.trace.turns = self._turns
         return Knowledge(agent)
 
     def _tick(self, at: float) -> int:

@@ -1,14 +1,10 @@
-// The tree of files and its findings. People's words only ever become text nodes.
+// Searches and filters the findings, which the page holds ready-made in a template.
 "use strict";
 
 const STATUSES = ["current", "unverified", "stale"];
-const CHANGES = { stale: "changed", deleted: "gone", unverified: "not checked" };
-// Only so much is drawn at a time, however much is known.
-const FINDINGS_STEP = 10;
-const ROWS_STEP = 100;
+const FINDINGS_STEP = 10; // Only so many are drawn at a time, however much is known.
 const OPEN_ROWS = 30;
-const FOLDED_CHARS = 600;
-const FOLDED_LINES = 10;
+const PHONE = matchMedia("(max-width: 720px)");
 
 const byId = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString("en");
@@ -16,251 +12,210 @@ const number = (n) => n.toLocaleString("en");
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
   if (className) element.className = className;
-  for (const child of children) element.append(child);
+  element.append(...children);
   return element;
 }
 
-// Text
-
-// A path wraps after a slash, and only if a name is too long for a line, between its words.
-function names(text) {
-  return text.split(/(?<=\/)/).map((name) => {
-    const parts = name.split(/(?<=[._])(?=[^._])|(?<=[a-z])(?=[A-Z])/);
-    return make("span", "name", ...parts.flatMap((part) => [make("wbr"), part]).slice(1));
-  });
-}
-
-const path = (text) => make("span", "path", ...names(text));
-
-function prose(element, text) {
-  text.split(/(?<!\S)([^\s/]{0,200}\/\S{1,400})(?!\S)/).forEach((part, at) => {
-    element.append(...(at % 2 ? names(part) : [part]));
-  });
+// Replaces each text node below an element by the nodes that `change` makes of its text.
+function changeText(element, change) {
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  const nodes = [];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
+  for (const node of nodes) node.replaceWith(...change(node.data));
   return element;
 }
 
-// Of Markdown, only code and bold are shown as such. Links and pictures stay text.
-function words(text) {
-  const element = make("div", "words");
-  const marked = /(^ *```.*\n[^]*?\n *```$\n?|`[^`\n]+`|\*\*[^*\n]+\*\*)/m;
-  text.split(marked).forEach((part, at) => {
-    if (at % 2 === 0) prose(element, (at ? part : part.replace(/^[-*] /m, "")).replace(/^\|[-:| ]+\|\n/m, ""));
-    else if (part.includes("\n")) element.append(prose(make("pre"), part.trimEnd().split("\n").slice(1, -1).join("\n")));
-    else if (part[0] === "`") element.append(prose(make("code"), part.slice(1, -1)));
-    else element.append(prose(make("b"), part.slice(2, -2).replaceAll("`", "")));
-  });
-  return element;
+const wrapAfterSlashes = (element) =>
+  changeText(element, (text) => text.split(/(?<=\/)/).flatMap((part) => [make("wbr"), part]).slice(1));
+
+// The data
+
+const projects = JSON.parse(byId("all").dataset.projects);
+const findings = [...byId("all").content.children].map((element) => {
+  const project = projects[element.dataset.project];
+  const files = JSON.parse(element.dataset.files).map((place) => project.files[place]);
+  const text = [...element.querySelectorAll(".source, .words")].map((part) => part.textContent).join("\n");
+  const paths = files.map(([path]) => path).join("\n");
+  return { element, project, files, text, paths, id: element.dataset.id, status: element.dataset.status };
+});
+const nodes = new Map(); // of the tree, by key
+const root = buildTree();
+
+function nodeOf(parent, name, path) {
+  const key = JSON.stringify([parent?.key, name, path === undefined]);
+  if (!nodes.has(key)) {
+    nodes.set(key, { key, name, path, parent, children: [], findings: new Set() });
+    parent?.children.push(nodes.get(key));
+  }
+  return nodes.get(key);
 }
 
-function folded(text) {
-  const start = text.slice(0, FOLDED_CHARS).split("\n").slice(0, FOLDED_LINES).join("\n");
-  if (text.length - start.length < 100) return words(text);
-  const element = words(`${start.replace(/\s\S{0,80}$/, "")}… `);
-  element.appendChild(make("button", "", "Show all")).addEventListener("click", () => {
-    element.closest("li").focus();
-    element.replaceWith(words(text));
-  });
-  return element;
-}
-
-function showAge(element, when) {
-  const seconds = (Date.now() - Date.parse(when)) / 1000;
-  const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
-  const [unit, size] = units.find(([, size]) => seconds >= size) ?? [];
-  const amount = Math.floor(seconds / size);
-  element.textContent = unit ? `${number(amount)} ${unit}${amount > 1 ? "s" : ""} ago` : "just now";
-  element.dateTime = element.title = when;
-  return element;
-}
-
-// The tree, as data
-
-function newNode(name, parent, isPath) {
-  return { name, parent, isPath, children: new Map(), findings: [], matches: [], limit: ROWS_STEP };
-}
-
-function childOf(parent, name, isPath) {
-  const key = `${isPath} ${name}`;
-  if (!parent.children.has(key)) parent.children.set(key, newNode(name, parent, isPath));
-  return parent.children.get(key);
-}
-
-function plant(projects) {
-  const root = newNode(projects.length > 1 ? "All projects" : "All files", null, false);
-  for (const project of projects) {
-    const top = projects.length > 1 ? childOf(root, project.name, false) : root;
-    const missing = new Set(project.missing);
-    const home = (name) => (missing.has(name) ? childOf(top, "Files not found", false) : top);
-    for (const finding of project.findings) {
-      const paths = finding.files.map(([name]) => name);
-      finding.project = project;
-      finding.searched = [finding.text, finding.source, finding.id, ...paths].join("\n").toLowerCase();
-      const leaves = paths.map((name) => name.split(/(?<=\/)/).reduce((at, part) => childOf(at, part, true), home(name)));
-      for (let node of leaves.length ? leaves : [childOf(top, "Not tied to a file", false)]) {
-        for (; node && node.findings.at(-1) !== finding; node = node.parent) node.findings.push(finding);
-      }
+function buildTree() {
+  const top = nodeOf(null, projects.length > 1 ? "All projects" : "All files");
+  const leaves = new Map(); // by an entry of a project's files
+  for (const finding of findings) {
+    const home = projects.length > 1 ? nodeOf(top, finding.project.name) : top;
+    for (const file of finding.files.filter((file) => !leaves.has(file))) {
+      const [path, isMissing] = file;
+      const leaf = path.split(/(?<=\/)/).reduce((at, name) => nodeOf(at, name, (at.path ?? "") + name), home);
+      leaves.set(file, Object.assign(leaf, { isFile: true, isMissing }));
+    }
+    const own = finding.files.map((file) => leaves.get(file));
+    for (let node of own.length ? own : [nodeOf(home, "Not about a file")]) {
+      for (; node; node = node.parent) node.findings.add(finding);
     }
   }
-  root.findings.sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) || (a.said < b.said) - (a.said > b.said));
-  return tidy(root, new Intl.Collator("en", { numeric: true }).compare);
+  const rank = (node) => (node.path === undefined ? 2 : node.isFile ? 1 : 0);
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  for (const node of nodes.values()) node.children.sort((a, b) => rank(a) - rank(b) || compare(a.name, b.name));
+  return top;
 }
 
-// Joins each folder with its only subfolder, and puts folders first.
-function tidy(node, compare) {
-  while (node.isPath && node.children.size === 1) {
-    const [only] = node.children.values();
-    if (!only.children.size) break;
-    Object.assign(node, { name: node.name + only.name, children: only.children });
+// Search
+
+// Returns a pattern for each word. Quotes, a line number and the project's own folder are dropped.
+function termsOf(query) {
+  const escape = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const folders = projects.flatMap((project) => project.checkouts).sort((a, b) => b.length - a.length);
+  const inside = new RegExp(folders.map((folder) => `${escape(folder)}(?:/|$)`).join("|"), "gi");
+  const words = query.replaceAll("\\", "/").replace(inside, "").split(/\s+/).map((word) =>
+    word.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{M}\p{N}]+$/gu, "").replace(/(?<=\.\w+)(:\d+(-\d+)?)+$/, ""));
+  return [...new Set(words)].filter(Boolean).map((word) => {
+    const parts = word.split(/[-_]+|(?<=\p{Ll})(?=\p{Lu})/u); // `refreshToken` finds `refresh_token`.
+    return new RegExp(parts.map(escape).join("[-_ ]*"), "giu");
+  });
+}
+
+// A match must begin a word, or a part of a camelCase name. Scripts without case may have no spaces.
+function matchesIn(text, term) {
+  const isInsideWord = (at) => /^(\p{Cased}\p{Ll}|\p{Lu}\p{Lu}\P{Ll}|\d\d)/u.test(`${text.slice(at - 1, at + 2)} `);
+  return [...text.matchAll(term)].filter((match) => !match.index || !isInsideWord(match.index));
+}
+
+// Orders by BM25. Equal scores keep the page's order: current findings first, and then the newest.
+function search(terms) {
+  const [K1, B] = [1.2, 0.6];
+  const meanLength = findings.reduce((sum, finding) => sum + finding.text.length, 0) / findings.length;
+  const hits = findings.map((finding) => ({ finding, score: 0, terms: 0 }));
+  for (const term of terms) {
+    const counts = findings.map(({ text, paths, id }) =>
+      matchesIn(text, term).length + Math.min(matchesIn(`${paths} ${id}`, term).length, 1));
+    const rarity = Math.log(2 + findings.length / counts.filter(Boolean).length);
+    for (const [at, count] of counts.entries()) {
+      if (!count) continue;
+      hits[at].score += (rarity * count) / (count + K1 * (1 - B + (B * findings[at].text.length) / meanLength));
+      hits[at].terms += 1;
+    }
   }
-  const rank = (child) => (child.isPath ? (child.children.length ? 0 : 1) : 2);
-  node.children = [...node.children.values()].map((child) => tidy(Object.assign(child, { parent: node }), compare));
-  node.children.sort((a, b) => rank(a) - rank(b) || compare(a.name, b.name));
-  return node;
+  const complete = hits.filter((hit) => hit.terms === terms.length);
+  const found = complete.length ? complete : hits.filter((hit) => hit.terms);
+  const ranked = found.sort((a, b) => b.score - a.score).map((hit) => hit.finding);
+  return { ranked, isPartial: !complete.length && found.length > 0 };
 }
 
-const projects = JSON.parse(byId("data").textContent);
-const root = plant(projects);
-const state = { status: "", chosen: root, rows: [] };
-const matching = (node) => node.children.filter((child) => child.matches.length);
-const fullPath = (node) => (node.isPath ? fullPath(node.parent) + node.name : "");
+function marked(text) {
+  const matches = view.terms.flatMap((term) => matchesIn(text, term)).sort((a, b) => a.index - b.index);
+  const parts = [];
+  let done = 0;
+  for (const match of matches) {
+    if (match.index < done) continue;
+    parts.push(text.slice(done, match.index), make("mark", "", match[0]));
+    done = match.index + match[0].length;
+  }
+  return [...parts, text.slice(done)];
+}
 
-function filter() {
-  const terms = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const found = root.findings.filter((finding) => terms.every((term) => finding.searched.includes(term)));
-  const kept = new Set(found.filter((finding) => !state.status || finding.status === state.status));
-  (function mark(node) {
-    Object.assign(node, { matches: node.findings.filter((f) => kept.has(f)), isOpen: false, limit: ROWS_STEP });
-    node.children.forEach(mark);
-  })(root);
+// What is shown
+
+const view = { terms: [], ranked: [], namedFiles: [], status: "", chosen: root, rows: [], listed: [] };
+const hasStatus = (status) => (finding) => !status || finding.status === status;
+const leadsToChosen = (node, from = view.chosen) => Boolean(from) && (from === node || leadsToChosen(node, from.parent));
+
+// A search that names files lists just those, by their whole paths.
+function childrenOf(node) {
+  const children = node === root && view.namedFiles.length ? view.namedFiles : node.children;
+  return children.filter((child) => child.matches.some(hasStatus(view.status)) || leadsToChosen(child));
+}
+
+function applySearch() {
+  const terms = termsOf(byId("search").value);
+  const { ranked, isPartial } = search(terms);
+  const found = new Set(ranked);
+  const isNamed = (node) => node.isFile && terms.every((term) => matchesIn(node.path, term).length);
+  Object.assign(view, { terms, ranked, namedFiles: terms.length ? [...nodes.values()].filter(isNamed) : [] });
+  for (const node of nodes.values()) {
+    Object.assign(node, { matches: [...node.findings].filter((f) => found.has(f)), isOpen: leadsToChosen(node) });
+  }
   // Open as many levels as can be taken in at a glance.
   let room = OPEN_ROWS;
-  for (let level = [root]; level.length; level = level.flatMap(matching)) {
-    room -= level.flatMap(matching).length;
-    if (room < 0 && level[0] !== root) break;
+  for (let level = [root]; level.length; level = level.flatMap(childrenOf)) {
+    room -= level.flatMap(childrenOf).length;
+    if (room < 0) break;
     for (const node of level) node.isOpen = true;
   }
+  byId("partial").hidden = !isPartial;
+  byId("files").open = !PHONE.matches || view.namedFiles.length > 0;
+  draw();
+}
+
+function draw() {
+  const { chosen, status } = view;
   for (const button of byId("statuses").children) {
-    const count = found.filter((finding) => !button.value || finding.status === button.value).length;
-    button.lastChild.textContent = number(count);
-    button.setAttribute("aria-pressed", button.value === state.status);
+    button.querySelector(".count").textContent = number(chosen.matches.filter(hasStatus(button.value)).length);
+    button.setAttribute("aria-pressed", button.value === status);
   }
-  choose(root);
-}
-
-// The tree, drawn
-
-function drawTree() {
-  state.rows = [];
-  (function add(node, depth) {
-    state.rows.push({ node, element: row(node, depth) });
-    const children = node.isOpen ? matching(node) : [];
-    for (const child of children.slice(0, node.limit)) add(child, depth + 1);
-    if (children.length > node.limit) {
-      const label = make("span", "soft", `${number(children.length - node.limit)} more…`);
-      state.rows.push({ node: children[node.limit], isMore: true, element: item(depth + 1, label) });
-    }
-  })(root, 0);
-  byId("tree").replaceChildren(...state.rows.map(({ element }) => element));
-}
-
-function item(depth, ...children) {
-  const element = make("li", "", make("span", "twist"), ...children);
-  element.setAttribute("role", "treeitem");
-  element.setAttribute("aria-level", depth + 1);
-  element.style.setProperty("--depth", depth);
-  element.tabIndex = -1;
-  return element;
-}
-
-function row(node, depth) {
-  const mix = make("span", "mix");
-  const counts = STATUSES.map((status) => [status, node.matches.filter((f) => f.status === status).length]);
-  for (const [status, count] of counts) mix.appendChild(make("i", status)).style.flexGrow = count;
-  const name = node.isPath ? path(node.name) : prose(make("span"), node.name);
-  const element = item(depth, name, make("span", "count", number(node.matches.length)), mix);
-  element.title = counts.map(([status, count]) => `${number(count)} ${status}`).join(", ");
-  element.setAttribute("aria-selected", node === state.chosen);
-  if (node.children.length) element.setAttribute("aria-expanded", node.isOpen);
-  if (node === state.chosen) element.tabIndex = 0;
-  return element;
-}
-
-function choose(node) {
-  state.chosen = node;
-  if (node.parent && matching(node.parent).indexOf(node) >= node.parent.limit) node.parent.limit += ROWS_STEP;
-  drawTree();
-  const count = node.matches.length;
+  view.rows = rowsBelow(root, 0);
+  byId("tree").replaceChildren();
+  for (const row of view.rows) byId("tree").append(row.element);
+  view.listed = view.ranked.filter((finding) => chosen.findings.has(finding)).filter(hasStatus(status));
+  const count = view.listed.length;
   const total = count ? `${number(count)} finding${count > 1 ? "s" : ""}` : "No finding matches";
-  byId("chosen").replaceChildren(node.isPath ? path(fullPath(node)) : node.name, " ", make("span", "soft", total));
+  byId("chosen").replaceChildren(label(chosen, chosen.path), " ", make("span", "soft", total));
   byId("findings").replaceChildren();
   showMore(FINDINGS_STEP);
+  remember();
 }
 
-function goTo(node) {
-  choose(node);
-  state.rows.find((row) => row.node === node).element.focus();
+function label(node, path) {
+  if (node.path === undefined) return make("span", "", node.name);
+  const element = make("span", "", wrapAfterSlashes(changeText(make("span", "path", path), marked)));
+  if (node.isMissing) element.append(" ", make("b", "missing", "not found"));
+  return element;
 }
 
-function onTreeClick(event) {
-  const { node, isMore } = state.rows.find(({ element }) => element.contains(event.target)) ?? {};
-  if (!node) return;
-  const toggles = node === state.chosen || event.target.matches(".twist");
-  if (!isMore) node.isOpen = !(toggles && node.isOpen);
-  goTo(node);
-  if (byId("results").getBoundingClientRect().top < 0) byId("results").scrollIntoView();
+function rowsBelow(node, depth, parent) {
+  const matches = node.matches.filter(hasStatus(view.status));
+  const counts = STATUSES.map((status) => [status, matches.filter(hasStatus(status)).length]);
+  const bar = make("span", "mix");
+  for (const [status, count] of counts) bar.appendChild(make("i", status)).style.flexGrow = count;
+  const name = label(node, view.namedFiles.length ? node.path : node.name);
+  const element = make("li", "", make("span", "twist"), name, make("span", "count", number(matches.length)), bar);
+  element.title = counts.map(([status, count]) => `${number(count)} ${status}`).join(", ");
+  element.tabIndex = node === view.chosen ? 0 : -1;
+  element.style.setProperty("--depth", depth);
+  element.setAttribute("role", "treeitem");
+  element.setAttribute("aria-level", depth + 1);
+  element.setAttribute("aria-selected", node === view.chosen);
+  if (node.children.length) element.setAttribute("aria-expanded", node.isOpen);
+  const children = node.isOpen ? childrenOf(node) : [];
+  return [{ node, parent, element }, ...children.flatMap((child) => rowsBelow(child, depth + 1, node))];
 }
-
-function onTreeKey(event) {
-  const node = state.chosen;
-  const at = state.rows.findIndex((row) => row.node === node);
-  const isOpen = node.isOpen && matching(node).length > 0;
-  const open = (wanted) => Object.assign(node, { isOpen: wanted });
-  const move = {
-    ArrowDown: () => state.rows[at + 1]?.node,
-    ArrowUp: () => state.rows[at - 1]?.node,
-    ArrowRight: () => (isOpen ? matching(node)[0] : open(true)),
-    ArrowLeft: () => (isOpen ? open(false) : node.parent),
-    Home: () => root,
-    End: () => state.rows.at(-1).node,
-    Enter: () => open(!isOpen),
-    " ": () => open(!isOpen),
-  }[event.key];
-  if (!move || event.altKey || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  goTo(move() ?? node);
-}
-
-// Findings
 
 function showMore(step) {
   const list = byId("findings");
-  const added = state.chosen.matches.slice(list.children.length, list.children.length + step).map(card);
+  const added = view.listed.slice(list.children.length, list.children.length + step).map(card);
   list.append(...added);
-  const left = state.chosen.matches.length - list.children.length;
+  const left = view.listed.length - list.children.length;
   Object.assign(byId("more"), { hidden: !left, textContent: `Show more (${number(left)} left)` });
   return added;
 }
 
 function card(finding) {
-  const source = projects.length > 1 ? `${finding.source} · ${finding.project.name}` : finding.source;
-  const head = make("div", "head", make("span", `status ${finding.status}`, finding.status));
-  head.append(prose(make("span", "soft source"), source), showAge(make("time"), finding.said));
-  const files = make("ul", "files", ...finding.files.map(place));
-  if (finding.omitted) files.append(make("li", "", `and ${finding.omitted} more`));
-  const element = make("li", "", head, folded(finding.text), files);
-  element.tabIndex = -1;
-  if (finding.id && finding.project.retract) {
-    const button = head.appendChild(make("button", "", "Copy retract command"));
-    button.addEventListener("click", () => copy(finding.project.retract.join(finding.id), button, element));
-  }
-  return element;
-}
-
-function place([name, lines, status]) {
-  const element = make("li", "", path(name));
-  if (lines) element.append(` ${/^\d+$/.test(lines) ? "line" : "lines"}\u00a0${lines}`);
-  if (CHANGES[status]) element.append(" ", make(status === "unverified" ? "i" : "b", "", CHANGES[status]));
-  return element;
+  const element = document.importNode(finding.element, true);
+  for (const part of element.querySelectorAll(".source, .words, .path")) changeText(part, marked);
+  const button = element.querySelector(".retract");
+  button?.addEventListener("click", () => copy(finding.project.retract.join(finding.id), button, element));
+  return wrapAfterSlashes(element);
 }
 
 // The command is shown too: people should see what they paste, and a browser may refuse to copy.
@@ -275,31 +230,90 @@ async function copy(command, button, card) {
     field.focus();
     field.select();
   }
-  byId("announce").textContent = `${button.textContent}: ${command}`;
-  setTimeout(() => (button.textContent = "Copy retract command"), 4000);
 }
 
-// Start
+// The browser keeps `history.state` through a reload, and through leaving and coming back.
 
-for (const element of document.querySelectorAll("time")) showAge(element, element.dateTime);
-for (const text of document.querySelectorAll(".spawns pre")) text.replaceWith(prose(make("pre"), text.textContent));
-for (const status of ["", ...STATUSES]) {
-  const label = status ? status[0].toUpperCase() + status.slice(1) : "All";
-  const button = byId("statuses").appendChild(make("button", "", `${label} `, make("span", "count")));
-  button.value = status;
-  button.addEventListener("click", () => {
-    state.status = status;
-    filter();
-  });
+function remember() {
+  history.replaceState({ query: byId("search").value, status: view.status, chosen: view.chosen.key }, "");
 }
-byId("search").addEventListener("input", filter);
-byId("tree").addEventListener("click", onTreeClick);
-byId("tree").addEventListener("keydown", onTreeKey);
-byId("more").addEventListener("click", () => showMore(5 * FINDINGS_STEP)[0].focus());
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input")) return;
+
+function restore() {
+  const { query = "", status = "", chosen } = history.state ?? {};
+  byId("search").value = query;
+  Object.assign(view, { status, chosen: nodes.get(chosen) ?? root });
+  applySearch();
+}
+
+// Input
+
+function choose(node) {
+  view.chosen = node;
+  draw();
+  view.rows.find((row) => row.node === node).element.focus();
+}
+
+function onTreeClick(event) {
+  const node = view.rows.find(({ element }) => element.contains(event.target))?.node;
+  if (!node) return;
+  const toggles = node === view.chosen || event.target.matches(".twist");
+  node.isOpen = !(toggles && node.isOpen);
+  choose(node);
+  if (byId("results").getBoundingClientRect().top < 0) byId("browser").scrollIntoView();
+}
+
+function onTreeKey(event) {
+  const node = view.chosen;
+  const at = view.rows.findIndex((row) => row.node === node);
+  const isOpen = node.isOpen && childrenOf(node).length > 0;
+  const open = (wanted) => Object.assign(node, { isOpen: wanted });
+  const move = {
+    ArrowDown: () => view.rows[at + 1]?.node,
+    ArrowUp: () => view.rows[at - 1]?.node,
+    ArrowRight: () => (isOpen ? childrenOf(node)[0] : open(true)),
+    ArrowLeft: () => (isOpen ? open(false) : view.rows[at].parent),
+    Home: () => root,
+    End: () => view.rows.at(-1).node,
+    Enter: () => open(!isOpen),
+    " ": () => open(!isOpen),
+  }[event.key];
+  if (!move || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  byId("search").focus();
-});
-byId(projects.length ? "browser" : "nothing").hidden = false;
-filter();
+  choose(move() ?? node);
+}
+
+function start() {
+  byId("browser").hidden = false;
+  byId("search").addEventListener("input", () => {
+    view.chosen = root;
+    applySearch();
+    byId("browser").scrollIntoView(); // or else the results may be below the screen
+  });
+  byId("search").addEventListener("keydown", (event) => {
+    if (!["Enter", "ArrowDown"].includes(event.key) || event.isComposing) return;
+    event.preventDefault();
+    byId("findings").firstElementChild?.focus();
+  });
+  for (const button of byId("statuses").children) {
+    button.addEventListener("click", () => {
+      view.status = button.value;
+      draw();
+    });
+  }
+  byId("tree").addEventListener("click", onTreeClick);
+  byId("tree").addEventListener("keydown", onTreeKey);
+  byId("more").addEventListener("click", () => showMore(5 * FINDINGS_STEP)[0].focus());
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target === byId("search")) return;
+    event.preventDefault();
+    byId("search").focus();
+    byId("search").select();
+  });
+  // A link to a section makes a history entry that has no state yet.
+  addEventListener("popstate", () => (history.state ? restore() : remember()));
+  PHONE.addEventListener("change", () => (byId("files").open = !PHONE.matches));
+  restore();
+}
+
+for (const path of document.querySelectorAll(".path")) wrapAfterSlashes(path);
+if (findings.length) start();

@@ -148,7 +148,8 @@ class Conversation:
             self._flush()
             self._reply_id, self._spoke_last = reply_id, False
         if reply_id not in self._turns:
-            self._turns[reply_id] = Turn(self._at, string(message.get("model")))
+            model, api_id = string(message.get("model")), string(message.get("id"))
+            self._turns[reply_id] = Turn(self._at, model, id=api_id)
             self._emit(self._turns[reply_id])
         turn = self._turns[reply_id]
         if self._is_metered:

@@ -14,6 +14,7 @@ from ..links import has_short_id, label
 from . import storage
 from .conversation import Conversation
 from .lines import Line, Reader, opened, string, text_of
+from .own_text import OwnTextFinder
 from .rewinds import Branches
 from .spawns import SpawnLog
 
@@ -62,6 +63,7 @@ def session(
     agent = Agent(main_id(transcript.session), "main", storage.CLIENT)
     learner = MainLearner(agent, project, traced=request.traced)
     conversation = Conversation(learner.feed, is_main=True, metered=request.traced)
+    own_text = OwnTextFinder(learner.trace)
     for line, data in reader:
         spawns.feed(line, data)
         if line.is_sidechain is True:
@@ -69,6 +71,7 @@ def session(
         elif request.learn and string(line.uuid) not in rewound:
             branches.add(line)
             conversation.feed(line)
+            own_text.feed(line, data)
     # Rewound turns show only at the end. They were paid for, so a trace keeps them.
     if not (rewound or request.traced) and (abandoned := branches.abandoned()):
         return session(transcript, project, request, abandoned)
@@ -95,12 +98,14 @@ def _read_agent(parts: list[Transcript], project: Project, parsed: Parsed, trace
         sidecar |= storage.sidecar_of(part.path)
     learner = SubagentLearner(Agent(last.agent_id, client=storage.CLIENT), project, traced=traced)
     thread, spawns = _Thread(learner, string(sidecar.get("parentAgentId"))), SpawnLog()
+    own_text = OwnTextFinder(learner.trace)
     for part in parts:
         reader = Reader(part.path)
         for line, data in reader:
             if line.type == "user" and not learner.agent.started:
                 learner.agent.is_continued = bool(line.parent_uuid)
             thread.conversation.feed(line)
+            own_text.feed(line, data)
             spawns.feed(line, data)
         parsed.damaged[part.path] = reader.damaged
     parsed.spawns += spawns.changed.values()

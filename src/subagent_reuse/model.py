@@ -5,7 +5,7 @@ other change needs a migration in `store/`.
 """
 
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -234,6 +234,16 @@ class Spawn(Struct, omit_defaults=True):
     returned_at: float = 0.0
 
 
+class ReadRule(NamedTuple):
+    """One of OpenCode's permission rules for reading files."""
+
+    pattern: str
+    denies: bool
+
+
+ReadRules = tuple[ReadRule, ...]  # The last one that matches a file decides.
+
+
 class Caller(Struct, frozen=True):
     """Who is asking. Everything is empty when that is not known."""
 
@@ -244,6 +254,7 @@ class Caller(Struct, frozen=True):
     version: Version = ()
     cwd: str = ""
     can_resume: bool = False
+    read_rules: tuple[ReadRules, ...] = ()  # of each agent that will see the answer
 
 
 def main_id(session: str) -> str:

@@ -69,7 +69,8 @@ class _Handlers:
         def call() -> str:
             who = asker(*client, dict(context.meta or {}))
             result = self._service.call(params.name, params.arguments or {}, who)
-            return inert_json(json.encode(result).decode())
+            # OpenCode 2 parses a result, and shows the model what its script makes of that.
+            return inert_json(json.encode(result).decode(), is_parsed=who.client == "opencode")
 
         try:
             text = await asyncio.wrap_future(self._worker.submit(call))

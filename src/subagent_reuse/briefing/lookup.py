@@ -101,7 +101,7 @@ def _in_workspace(
                     LiveScan(opened.project, client, session).catch_up(
                         opened, ends - _SEARCH_SECONDS
                     )
-            caller = Caller(event.client, event.session, cwd=event.cwd)
+            caller = Caller(event.client, event.session, cwd=event.cwd, read_rules=event.read_rules)
             return work(Workspace(opened, caller, ends - _REPLY_SECONDS))
 
         with closing(Database(config.data_dir, timeout=_LOCK_SECONDS, repairs=False)) as database:

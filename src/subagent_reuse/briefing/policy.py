@@ -25,7 +25,9 @@ def refusal(task: Task, agent_type: str, config: Config, built_in: Collection[st
     types = config.brief_types or built_in
     if task.is_fork or agent_type == "fork":
         return "a fork has its parent's context already"
-    if is_review(agent_type, task.description, task.prompt[:_OPENING_CHARS]):
+    # Any part of the user's prompt may be what a hidden task is about.
+    opening = task.prompt if task.is_hidden else task.prompt[:_OPENING_CHARS]
+    if is_review(agent_type, task.description, opening):
         return "the value of a review, audit or verification is its independence"
     if "*" not in types and agent_type.lower() not in types:
         return f"SUBAGENT_BRIEF_TYPES does not list the agent type {agent_type}"

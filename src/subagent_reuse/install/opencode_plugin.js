@@ -7,6 +7,7 @@ const HOOK_MS = 2000
 const LOOKUP_MS = 1000
 const MAX_DEPTH = 16
 const OUR_TOOLS = "subagent-reuse_"
+const DENY_ALL = [[{ permission: "read", pattern: "*", action: "deny" }]]
 
 // Return the result of some work, or undefined if the work fails or takes too long.
 const within = (ms, work) => {
@@ -45,24 +46,25 @@ const briefing = async (api, sessionID, event, readers) => {
   const sessions = await within(LOOKUP_MS, ancestry(api, sessionID))
   const isSubagent = sessions?.length > 1
   if (!sessions || (event.kind === "prompt" && isSubagent)) return
-  const rules = await within(LOOKUP_MS, rulesOf(api, sessions[0], readers(sessions[0])))
+  const [session] = sessions
+  const rules = (await within(LOOKUP_MS, rulesOf(api, session, readers(session)))) ?? DENY_ALL
   const origin = { session: sessions.at(-1).id, caller: isSubagent ? sessionID : "", cwd: api.cwd }
   const addition = await within(HOOK_MS, runHook({ ...event, ...origin, rules }))
   return typeof addition === "string" ? addition : undefined
 }
 
-const readDenials = (rules) => {
-  const forReading = rules.filter((rule) => ["read", "*"].includes(rule.permission))
-  const lastForAllFiles = forReading.findLastIndex((rule) => rule.pattern === "*")
-  return forReading.slice(Math.max(lastForAllFiles, 0)).filter((rule) => rule.action === "deny")
-}
+const isForReading = (rule) => ["read", "*"].includes(rule.permission)
+const deniesReading = (rule) => isForReading(rule) && rule.action === "deny"
 
 // The server obeys the rules that all agents share, but is not told which agent is calling.
 const refuseRestrictedAgent = async (api, sessionID, name) => {
   const [session, agents] = [await api.session(sessionID), await api.agents()]
+  const rules = [...agents[name ?? session.agent], ...session.rules]
+  // A rule for all files overrides every rule before it.
+  const start = rules.findLastIndex((rule) => isForReading(rule) && rule.pattern === "*")
   const isShared = ({ pattern }) =>
-    Object.values(agents).every((rules) => readDenials(rules).some((r) => r.pattern === pattern))
-  if (!readDenials([...agents[name ?? session.agent], ...session.rules]).every(isShared)) {
+    Object.values(agents).every((own) => own.filter(deniesReading).some((r) => r.pattern === pattern))
+  if (!rules.slice(Math.max(start, 0)).filter(deniesReading).every(isShared)) {
     throw new Error("subagent-reuse's tools are closed to an agent with `read` deny rules of its own.")
   }
 }

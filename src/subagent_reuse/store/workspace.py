@@ -36,7 +36,7 @@ class Workspace:
 
     @cached_property
     def denied(self) -> DeniedFiles:
-        return DeniedFiles(self.config, self.project, self.checkout.root)
+        return DeniedFiles(self.config, self.project, self.checkout.root, self.caller.read_rules)
 
     def agent(self, agent_id: str) -> Agent:
         if agent_id not in self._agents:

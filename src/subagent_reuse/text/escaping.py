@@ -41,8 +41,13 @@ def wrap(body: str) -> str:
     return f"{OPEN}\n{_escaped(printable(body), lambda _: '&lt;')}\n{CLOSE}"
 
 
-def inert_json(encoded: str) -> str:
-    """Return equal JSON in which a model sees no tags that it could take for the client's."""
+def inert_json(encoded: str, *, is_parsed: bool = False) -> str:
+    """Return equal JSON in which a model sees no tags that it could take for the client's.
+
+    A client that parses the JSON for its model would undo such escapes. It gets `&lt;` instead.
+    """
+    if is_parsed:
+        return _escaped(encoded, lambda _: "&lt;")
     return _escaped(encoded, lambda bracket: f"\\u{ord(bracket):04x}")
 
 

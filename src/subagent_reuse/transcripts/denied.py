@@ -6,15 +6,23 @@ from functools import cache
 
 from ..config import Config
 from ..errors import ReuseError
+from ..model import ReadRules
 from ..project.project import Project
+from . import enabled_clients
 from .claude import deny_rules
 from .claude.settings import Scopes
+from .opencode import deny_rules as opencode_rules
 
 
 class DeniedFiles:
-    """Claude Code's `deny` rules for `Read`, as they stand now. They count for every client."""
+    """Claude Code's and OpenCode's `deny` rules for reading, as they stand now.
 
-    def __init__(self, config: Config, project: Project, checkout: str) -> None:
+    Those in the settings count for every client. `read_rules` are the calling agents' own.
+    """
+
+    def __init__(
+        self, config: Config, project: Project, checkout: str, read_rules: Iterable[ReadRules] = ()
+    ) -> None:
         self._roots = list(dict.fromkeys([checkout, project.root, project.key]))
         scopes = Scopes(config, [config.project_path, *self._roots], os.environ)
         if scopes.unreadable:
@@ -22,7 +30,13 @@ class DeniedFiles:
                 f"{scopes.unreadable[0]} cannot be read as settings, so it is not known which "
                 "files you have denied. Findings are withheld until that is fixed."
             )
-        self.rules = deny_rules.of(scopes)
+        self._claude_rules = deny_rules.of(scopes)
+        self._folders = (checkout, project.workdir)
+        if "opencode" in enabled_clients.read(config.data_dir):
+            folders = [project.workdir, *self._roots]
+            read_rules = [*read_rules, *opencode_rules.of(folders, os.environ)]
+        self._opencode_rules = set(filter(None, read_rules))
+        self.rules = set(map(ascii, self._claude_rules | self._opencode_rules))
         self._is_denied = cache(self._check)
 
     def any_of(self, paths: Iterable[str]) -> bool:
@@ -31,4 +45,7 @@ class DeniedFiles:
 
     def _check(self, path: str) -> bool:
         places = {os.path.join(root, path) for root in self._roots}
-        return any(deny_rules.denies(self.rules, place) for place in places)
+        own = os.path.join(self._roots[0], path)
+        if any(opencode_rules.denies(rules, own, self._folders) for rules in self._opencode_rules):
+            return True
+        return any(deny_rules.denies(self._claude_rules, place) for place in places)

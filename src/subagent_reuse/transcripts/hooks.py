@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ..config import Config
 from ..errors import InputError
+from ..model import ReadRules
 from ..project.project import Project
 
 
@@ -19,6 +20,7 @@ class Task(Struct):
     parent_id: str = ""  # of the subagent that made the call, if one did
     is_isolated: bool = False  # the agent will work in a checkout of its own
     is_fork: bool = False
+    is_hidden: bool = False  # The task cannot be read, so `prompt` is the user's that led to it.
 
 
 class HookEvent(Struct):
@@ -30,6 +32,7 @@ class HookEvent(Struct):
     agent_id: str = ""  # if the agent has one yet
     agent_type: str = ""
     prompt: str = ""  # what the user typed, which is never stored
+    read_rules: tuple[ReadRules, ...] = ()  # of each agent that will see the briefing
 
 
 class Hook(Protocol):

@@ -26,7 +26,7 @@ def clients(config: Config) -> dict[str, Client]:
 def asker(name: str, version: str, meta: Mapping[str, object]) -> Asker:
     """Return who is calling a tool, from the client's handshake and the call's `_meta`."""
     if name == "opencode":
-        return Asker("opencode")  # Its calls do not say which session made them.
+        return Asker("opencode")  # Version 1's calls do not say which session made them.
     if name == "codex-mcp-client":
         from .codex.client import Codex
 

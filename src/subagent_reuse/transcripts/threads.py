@@ -1,4 +1,4 @@
-"""What the clients have in common that keep each conversation whole and apart, as a thread."""
+"""What OpenCode and Codex have in common: each conversation is stored by itself, as a thread."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -19,14 +19,17 @@ RECENT_AGENTS = 16
 class Thread(Protocol):
     """One open conversation."""
 
-    damaged: int
     delegation: Delegation
+
+    @property
+    def damaged(self) -> int:
+        """The number of records that could not be decoded so far."""
 
     def events(self) -> Iterator[Event]: ...
 
 
 class ThreadClient(ABC):
-    """No resuming is advised for these: what that costs has been measured only in Claude Code."""
+    """Resuming their agents is never advised: its cost has been measured only in Claude Code."""
 
     name: str
 
@@ -88,7 +91,7 @@ class _Live:
         return []
 
     def identify(self, call_id: str) -> Caller:
-        """A call that has an id is known by that of its thread."""
+        """Codex gives the id of the calling thread, and OpenCode gives none."""
         agent_id = call_id if self.session not in ("", call_id) else ""
         return Caller(self._client.name, self.session or call_id, agent_id, bool(agent_id))
 
@@ -114,6 +117,8 @@ def _learn(thread: Thread, transcript: Transcript, project: Project, request: Re
     elif agent.prompt_hash or knowledge.files:
         agent.delegation = structs.replace(thread.delegation, returned=agent.answered)
         parsed.agents.append(knowledge)
+    else:
+        parsed.is_no_task = True  # It has not begun, or all of it has been undone.
     if learner.trace:
         parsed.traces[trace_key(agent)] = learner.trace
     return parsed

@@ -60,10 +60,10 @@ class Codex(ThreadClient):
         return sorted(glob.glob(os.path.join(glob.escape(self._folder), _DAYS)))
 
     def _describe(self, paths: Iterable[str]) -> Iterator[Transcript]:
-        """Of the rollouts of a thread that was rewound, the newest stands for all."""
+        """A thread that was rewound has several rollouts. Only its newest is listed."""
         found = []
         for path in paths:
-            with suppress(OSError, ValueError):  # `faults` names it.
+            with suppress(OSError, ValueError):  # `faults` reports the error.
                 stat = os.stat(path)
                 found.append((_header(path, stat), path, stat))
         found.sort(key=lambda one: one[0].timestamp)
@@ -73,8 +73,8 @@ class Codex(ThreadClient):
                     self.name,
                     path,
                     header.cwd,
-                    header.is_delegated * header.session_id or header.id,
-                    header.is_delegated * header.id,
+                    (header.session_id or header.id) if header.is_delegated else header.id,
+                    header.id if header.is_delegated else "",
                     stat.st_size,
                     stat.st_mtime,
                     f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ino}",
@@ -90,7 +90,7 @@ def _rollouts(days: list[str]) -> list[str]:
 def _is_unknown(path: str) -> bool:
     try:
         _header(path, os.stat(path))
-    except FileNotFoundError:  # It has just been archived.
+    except FileNotFoundError:  # Codex has just archived the file.
         return False
     except (OSError, ValueError):
         return not _is_just_begun(path)
@@ -109,9 +109,9 @@ def _is_just_begun(path: str) -> bool:
 def _header(path: str, stat: os.stat_result) -> records.Header:
     if not (S_ISREG(stat.st_mode) and path.endswith(".jsonl")):
         raise ValueError(path)
-    return _remembered_header(path, stat.st_mtime_ns)
+    return _cached_header(path, stat.st_mtime_ns)
 
 
 @lru_cache(maxsize=20_000)
-def _remembered_header(path: str, _mtime: int) -> records.Header:
+def _cached_header(path: str, _mtime: int) -> records.Header:
     return records.header(path)

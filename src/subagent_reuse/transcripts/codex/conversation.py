@@ -15,15 +15,15 @@ from ..contract import UnknownFormatError
 from ..decoding import NULL, decode
 from ..events import Event, Turn
 from ..links import label
-from . import lineage, records
-from .records import Block, Line, Payload, Words
+from . import history, records
+from .records import Line, Payload, TextBlock, TextItem
 from .step import Step
 
 _HISTORY_MODE = "paginated"  # Earlier rollouts do not record what commands printed.
 _WANTED = ("response_item", "event_msg", "token_usage_record", "compacted")
 _CALLS = ("custom_tool_call", "function_call")
 _RESULTS = ("custom_tool_call_output", "function_call_output")
-_OUTPUT: Any = str | list[Block]
+_OUTPUT: Any = str | list[TextBlock]
 
 
 class Conversation:
@@ -34,8 +34,8 @@ class Conversation:
                 f"the unknown storage of Codex {label(header.cli_version)} "
                 f"(history_mode {label(header.history_mode) or 'not set'})"
             )
-        own = [piece for piece in lineage.pieces(path) if piece.thread == header.id]
-        self._pieces = own[::-1] or [lineage.Piece(path, header.id, None)]
+        own = [rollout for rollout in history.of_rollout(path) if rollout.thread_id == header.id]
+        self._rollouts = own[::-1] or [history.Rollout(path, header.id, None)]
         self.damaged = 0
         self.delegation = Delegation(label(header.agent_role) or "default", header.task_name)
         self._step: Step | None = None
@@ -57,9 +57,9 @@ class Conversation:
 
     def _lines(self) -> Iterator[bytes]:
         """A last line without a newline is still being written, and is left for next time."""
-        for path, _, end in self._pieces:
+        for path, _, end in self._rollouts:
             with open(path, "rb") as file:
-                is_rest = False  # of a line that is too long
+                is_rest = False  # This is the rest of a line that is too long.
                 while file.tell() < (math.inf if end is None else end):
                     data = file.readline(limits.LINE_BYTES)
                     is_whole = data.endswith(b"\n")
@@ -79,7 +79,7 @@ class Conversation:
             yield events.Compacted(at, _text(payload.message).partition("\n")[2])
         elif line.type == "token_usage_record":
             if self._step and payload.usage:
-                _meter(self._step.turn, payload.usage, payload.model or "")
+                _add_usage(self._step.turn, payload.usage, payload.model or "")
         elif payload.type == "item_completed":
             yield from self._item(payload, at)
         elif payload.type == "task_started" and self._header.task_name:
@@ -96,16 +96,16 @@ class Conversation:
             limit = line.metadata.fallback_token_limit_override if line.metadata else None
             self._step.showed(decode(payload.output, _OUTPUT), limit)
         elif payload.role == "developer" and escaping.OPEN.encode() in bytes(payload.content):
-            for block in decode(payload.content, list[Block]):
+            for block in decode(payload.content, list[TextBlock]):
                 yield events.Briefed(0, block.text)
 
     def _item(self, payload: Payload, at: float) -> Iterator[Event]:
         kind = decode(payload.item, records.Item).type
         if kind == "AgentMessage":
             yield from self._begin_step(at)
-            yield events.Said(at, decode(payload.item, Words).text)
+            yield events.Said(at, decode(payload.item, TextItem).text)
         elif kind == "UserMessage" and self._header.is_delegated:
-            yield events.Prompted(at, decode(payload.item, Words).text)
+            yield events.Prompted(at, decode(payload.item, TextItem).text)
         elif kind == "UserMessage":
             yield events.Prompted(at)
         elif kind == "CommandExecution" and self._step:
@@ -129,7 +129,7 @@ def _text(raw: Any) -> str:
     return "" if raw == NULL else decode(raw, str)
 
 
-def _meter(turn: Turn, usage: records.Usage, model: str) -> None:
+def _add_usage(turn: Turn, usage: records.Usage, model: str) -> None:
     if not turn.context:  # A later record is of the request for a compaction's summary.
         turn.model, turn.recorded_output = model, usage.output_tokens
         turn.cache_read = usage.cached_input_tokens

@@ -1,22 +1,30 @@
 """Codex's hook events: SubagentStart and UserPromptSubmit.
 
-OpenAI's service encrypts a subagent's task, so that is never read. A briefing goes by the task's
-name, and by the user's prompt that led to it.
+The model decides which of two protocols starts a subagent. In the current one, OpenAI's service
+encrypts the task, so that is never read. In the older one the task is plain text.
 """
 
+import time
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Self
+from typing import Self, TypeVar
 
 from msgspec import Struct, json
 
 from ...config import Config
 from ...project.project import Project
+from ...text import escaping
 from ..decoding import decode
 from ..hooks import HookEvent, Task
 from ..links import label
-from . import lineage, records
+from . import history, records
 from .client import Codex
-from .records import Payload, Words
+from .history import Rollout
+from .records import Header, Line, Payload
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.02
 
 
 class _Input(Struct):
@@ -57,15 +65,16 @@ class CodexHook:
         return True
 
     def tasks(self, deadline: float) -> list[Task]:
-        name = records.header(self._transcript).task_name
-        return [Task(self.event.agent_id, name, self._last_prompt())]
+        header = records.header(self._transcript)
+        if header.task_name:
+            return [self._hidden_task(header)]
+        return self._plain_task(header, deadline)
 
     def has_received(self, briefing_hash: str) -> bool:
         return True
 
     def compacted_at(self) -> float:
-        pieces = lineage.pieces(self._transcript)
-        lines = (line for piece in pieces for line in piece.lines_with(b'"compacted"'))
+        lines = history.lines_with(history.of_rollout(self._transcript), '"compacted"')
         return next((line.timestamp.timestamp() for line in lines if line.type == "compacted"), 0.0)
 
     def reply(self, addition: str, notice: str) -> bytes:
@@ -73,12 +82,45 @@ class CodexHook:
         shown = {"systemMessage": notice} if notice else {}
         return json.encode({"hookSpecificOutput": output, **shown})
 
-    def _last_prompt(self) -> str:
-        """Return what the user last typed in the main conversation."""
-        for piece in lineage.of_thread(self._transcript, self._given.session_id):
-            for line in piece.lines_with(b'"UserMessage"'):
-                with suppress(ValueError):
-                    item = decode(line.payload, Payload).item
-                    if decode(item, records.Item).type == "UserMessage":
-                        return decode(item, Words).text
-        return ""
+    def _hidden_task(self, header: Header) -> Task:
+        """Go by the task's name, and by what the user last typed in the main conversation.
+
+        Forking is this protocol's default, so a fork is briefed like any other subagent.
+        """
+        task = Task(self.event.agent_id, header.task_name, is_hidden=True)
+        main = history.of_thread(self._given.session_id, self._transcript)
+        if latest := next(_items(main, "UserMessage", records.TextItem), None):
+            line, prompt = latest
+            # A fork inherits the findings that the prompt was briefed with.
+            if not (header.forked_from_id and _is_briefed_since(main, line)):
+                task.prompt = prompt.text
+        return task
+
+    def _plain_task(self, header: Header, deadline: float) -> list[Task]:
+        """Wait for the call to reach the parent's rollout."""
+        parent = history.of_thread(header.parent_thread_id or header.session_id, self._transcript)
+        while True:
+            for _, call in _items(parent, "CollabAgentToolCall", records.AgentCall):
+                if call.tool == "spawn_agent" and header.id in call.receiver_thread_ids:
+                    is_fork = bool(header.forked_from_id)
+                    return [Task(self.event.agent_id, prompt=call.prompt or "", is_fork=is_fork)]
+            if time.monotonic() > deadline:
+                return []
+            time.sleep(_POLL_SECONDS)
+
+
+def _items(rollouts: list[Rollout], kind: str, shape: type[T]) -> Iterator[tuple[Line, T]]:
+    """Yield the completed items of one kind, last first."""
+    for line in history.lines_with(rollouts, f'"{kind}"'):
+        with suppress(ValueError):
+            item = decode(line.payload, Payload).item
+            if decode(item, records.Item).type == kind:
+                yield line, decode(item, shape)
+
+
+def _is_briefed_since(rollouts: list[Rollout], prompt: Line) -> bool:
+    for line in history.lines_with(rollouts, escaping.OPEN):
+        with suppress(ValueError):
+            if decode(line.payload, Payload).role == "developer":
+                return line.timestamp >= prompt.timestamp
+    return False

@@ -23,7 +23,7 @@ class Line(Struct):
     metadata: Metadata | None = None
 
 
-class Base(Struct, frozen=True):
+class HistoryBase(Struct, frozen=True):
     thread_id: str  # of a rollout: the last id in its name
     end_byte_offset: int
 
@@ -37,9 +37,10 @@ class Header(Struct, frozen=True):
     timestamp: str = ""
     cli_version: str = ""
     history_mode: str = ""
-    history_base: Base | None = None
+    history_base: HistoryBase | None = None
     source: Any = None
     parent_thread_id: str | None = None
+    forked_from_id: str | None = None
     agent_path: str | None = None
     agent_role: str | None = None
     subagent_history_start_ordinal: int | None = None
@@ -51,7 +52,7 @@ class Header(Struct, frozen=True):
 
     @property
     def is_internal(self) -> bool:
-        """Tell whether Codex started it for its own ends, such as judging an approval."""
+        """Tell whether Codex started the thread for itself, such as to judge an approval."""
         is_own = isinstance(self.source, dict) and {"subagent", "internal"} & self.source.keys()
         return bool(is_own) and not self.is_delegated
 
@@ -69,7 +70,7 @@ class Usage(Struct):
 
 
 class Payload(Struct):
-    """Of any other line. What is large, or differs between kinds, is decoded when it is needed."""
+    """The payload of a later line. Large or varying fields are decoded only when needed."""
 
     type: str = ""
     role: str | None = None
@@ -87,18 +88,26 @@ class Item(Struct):
     type: str
 
 
-class Block(Struct):
+class TextBlock(Struct):
     text: str = ""
 
 
-class Words(Struct):
+class TextItem(Struct):
     """An item that is a `UserMessage` or an `AgentMessage`."""
 
-    content: list[Block]
+    content: list[TextBlock]
 
     @property
     def text(self) -> str:
         return "\n\n".join(block.text for block in self.content if block.text)
+
+
+class AgentCall(Struct):
+    """An item that is a `CollabAgentToolCall`."""
+
+    tool: str = ""
+    receiver_thread_ids: list[str] = []
+    prompt: str | None = None
 
 
 class CommandExecution(Struct):

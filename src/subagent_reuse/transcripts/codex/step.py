@@ -1,6 +1,6 @@
 """One request to the model: what its calls did, and how much of that it was shown.
 
-The model writes a script that agents commands, and gets only what the script prints.
+The model writes a script that runs commands, and gets only what the script prints.
 """
 
 import re
@@ -12,11 +12,11 @@ from msgspec import json
 from ...text import paths
 from .. import patches
 from ..events import Action, Ran, Turn, Wrote
-from .records import Block, CommandExecution, FileChange
+from .records import CommandExecution, FileChange, TextBlock
 
 _SHELLS = ("bash", "zsh", "sh", "dash")
-_BYTES_A_TOKEN = 4
-_LEAST_TOKEN_LIMIT = 2500
+_BYTES_PER_TOKEN = 4
+_DEFAULT_TOKEN_LIMIT = 2500
 _RECORDED_BYTES = 60_000  # Near 64 KiB, the record of a command's output is itself cut.
 
 
@@ -41,10 +41,10 @@ class Step:
                 content = change.content if change.type == "add" else None
                 self._actions.append(Wrote(path, content, at=at, cwd=cwd))
 
-    def showed(self, output: str | list[Block], token_limit: int | None) -> None:
+    def showed(self, output: str | list[TextBlock], token_limit: int | None) -> None:
         """The rollout has the whole of a result. The model gets a long one without its middle."""
         text = output if isinstance(output, str) else "\n".join(block.text for block in output)
-        data, most = text.encode(), (token_limit or _LEAST_TOKEN_LIMIT) * _BYTES_A_TOKEN
+        data, most = text.encode(), (token_limit or _DEFAULT_TOKEN_LIMIT) * _BYTES_PER_TOKEN
         self._shown.append(text if len(data) <= most else data[: most // 3].decode(errors="ignore"))
         self.has_results = True
 

@@ -63,21 +63,21 @@ class OpenCode(ThreadClient):
                 sessions = found.sessions()
                 parents = {session.id: session.parent_id for session in sessions}
                 return [self._describe(found, session, parents) for session in choose(sessions)]
-        except (OSError, UnknownFormatError):  # `faults` names it.
+        except (OSError, UnknownFormatError):  # `faults` reports the error.
             return []
 
     def _describe(self, found: Database, session: Session, parents: dict[str, str]) -> Transcript:
-        messages, updated = found.progress(session.id)
-        line = [session.id]
-        while (parent := parents.get(line[-1])) and parent not in line:
-            line.append(parent)
+        messages, updated = found.progress(session)
+        ancestry = [session.id]
+        while (parent := parents.get(ancestry[-1])) and parent not in ancestry:
+            ancestry.append(parent)
         return Transcript(
             self.name,
             f"{self._path}#{session.id}",
             session.directory,
-            line[-1],
+            ancestry[-1],
             session.id if session.parent_id else "",
             messages * _MESSAGE_BYTES,
             max(updated, session.updated) / 1000,
-            f"{messages} {updated} {session.updated}",
+            f"{messages} {updated} {session.updated} {session.first_undone}",
         )

@@ -1,4 +1,7 @@
-"""All queries of OpenCode's database. It also holds credentials, so no other table is read."""
+"""All queries of OpenCode's database. It also holds credentials, so no other table is read.
+
+OpenCode 2 copies version 1's sessions into tables of its own, and leaves the old tables there.
+"""
 
 import errno
 import os
@@ -6,64 +9,160 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from ... import limits
+from .. import decoding
 from ..contract import UnknownFormatError
+from . import version_1
+from .records import Message
 
-_PATIENCE = 0.2  # A reader waits only while the client recovers or migrates its database.
-_COLUMNS = {
-    "session": {"id", "parent_id", "directory", "title", "version", "time_updated"},
-    "message": {"id", "session_id", "time_created", "time_updated", "data"},
-    "part": {"id", "message_id", "data"},
-}
-_SESSIONS = (
-    "SELECT CAST(id AS TEXT), CAST(coalesce(parent_id, '') AS TEXT), CAST(directory AS TEXT),"
-    " CAST(title AS TEXT), CAST(version AS TEXT), CAST(time_updated AS INTEGER) FROM session"
-    " WHERE id NOT NULL AND directory NOT NULL AND time_updated NOT NULL"
+T = TypeVar("T")
+
+_LOCK_SECONDS = 0.2  # A reader waits only while the client recovers or migrates its database.
+_SESSION_COLUMNS = {"id", "parent_id", "directory", "title", "version", "time_updated", "revert"}
+_MESSAGE_COLUMNS = {"id", "session_id", "time_created", "time_updated", "data"}
+
+
+class Layout(NamedTuple):
+    """The tables of one version of OpenCode."""
+
+    sessions: str
+    messages: str
+    columns: dict[str, set[str]]  # that are needed, by table
+
+
+_VERSION_1 = Layout(
+    "session",
+    "message",
+    {
+        "session": _SESSION_COLUMNS,
+        "message": _MESSAGE_COLUMNS,
+        "part": {"id", "message_id", "data"},
+    },
 )
+_VERSION_2 = Layout(
+    "session_v2",
+    "session_message",
+    {"session_v2": _SESSION_COLUMNS, "session_message": _MESSAGE_COLUMNS | {"type", "seq"}},
+)
+_SESSIONS = """
+    SELECT CAST(id AS TEXT), CAST(coalesce(parent_id, '') AS TEXT), CAST(directory AS TEXT),
+        CAST(coalesce(title, '') AS TEXT), CAST(version AS TEXT), CAST(time_updated AS INTEGER),
+        CASE WHEN json_valid(revert) THEN json_extract(revert, '$.messageID') END
+    FROM {} WHERE id NOT NULL AND directory NOT NULL AND time_updated NOT NULL
+"""
 
 
 class Session(NamedTuple):
+    layout: Layout
     id: str
     parent_id: str
     directory: str
     title: str
     version: str
     updated: int
+    first_undone: str | None  # Undone messages are deleted only when the user goes on.
 
 
 class Database:
     """The database at one moment, whatever the client writes meanwhile."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
+        self.damaged = 0  # rows that could not be decoded
         self._connection = connection
+        self._layouts = [one for one in (_VERSION_1, _VERSION_2) if self._columns(one.sessions)]
+        for layout in self._layouts or [_VERSION_2]:
+            for table, needed in layout.columns.items():
+                if missing := sorted(needed - self._columns(table)):
+                    raise UnknownFormatError(
+                        f"an unknown version of OpenCode's storage, without {table}.{missing[0]}"
+                    )
 
     def sessions(self) -> list[Session]:
-        return [Session(*row) for row in self._connection.execute(_SESSIONS)]
+        return self._sessions()
 
     def session(self, session_id: str) -> Session:
-        row = self._connection.execute(f"{_SESSIONS} AND id = ?", (session_id,)).fetchone()
-        if row is None:
-            raise OSError(errno.ENOENT, "it has been deleted")
-        return Session(*row)
+        if found := self._sessions("AND id = ?", session_id):
+            return found[0]
+        raise OSError(errno.ENOENT, "it has been deleted")
 
-    def progress(self, session_id: str) -> tuple[int, int]:
+    def progress(self, session: Session) -> tuple[int, int]:
         """Return how many messages a session has, and when one last changed."""
-        query = "SELECT count(*), max(CAST(time_updated AS INT)) FROM message WHERE session_id = ?"
-        count, updated = self._connection.execute(query, (session_id,)).fetchone()
+        query = f"SELECT count(*), max(CAST(time_updated AS INT)) FROM {session.layout.messages}"
+        rows = self._connection.execute(f"{query} WHERE session_id = ?", (session.id,))
+        count, updated = rows.fetchone()
         return count, updated or 0
 
-    def message_ids(self, session_id: str) -> list[str]:
-        query = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
-        return [found for (found,) in self._connection.execute(query, (session_id,))]
+    def messages(self, session: Session) -> Iterator[Message]:
+        """Yield those that have not been undone, in version 2's form."""
+        for message_id, kind, data in self._rows(session):
+            yield from self._decode_message(message_id, kind, data)
 
-    def message(self, message_id: str) -> bytes:
-        query = "SELECT CAST(data AS BLOB) FROM message WHERE id = ?"
-        return self._connection.execute(query, (message_id,)).fetchone()[0] or b""
+    def compactions(self, session: Session) -> Iterator[Message]:
+        """This is much faster than going through all messages."""
+        for message_id, kind, data in self._rows(session):
+            if b'"summary"' in data:
+                messages = self._decode_message(message_id, kind, data)
+                yield from (message for message in messages if message.is_compaction)
 
-    def parts(self, message_id: str) -> Iterator[bytes]:
-        query = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
-        return (data or b"" for (data,) in self._connection.execute(query, (message_id,)))
+    def first_directory(self, session: Session) -> str:
+        """Return where a session began. After a move, `directory` is where it is now."""
+        query = (
+            "SELECT json_extract(data, '$.previous.location.directory') FROM session_message"
+            " WHERE session_id = ? AND type = 'location-switched' AND json_valid(data) ORDER BY seq"
+        )
+        moves = (
+            self._connection.execute(query, (session.id,)) if session.layout is _VERSION_2 else ()
+        )
+        return next((str(folder) for (folder,) in moves if folder), session.directory)
+
+    def _columns(self, table: str) -> set[str]:
+        return {row[1] for row in self._connection.execute(f"PRAGMA table_info({table})")}
+
+    def _sessions(self, condition: str = "", *values: str) -> list[Session]:
+        """Of a session's two copies, the one that changed last counts, or else version 2's."""
+        found = [
+            Session(layout, *row)
+            for layout in self._layouts
+            for row in self._connection.execute(
+                _SESSIONS.format(layout.sessions) + condition, values
+            )
+        ]
+        return list({one.id: one for one in sorted(found, key=lambda one: one.updated)}.values())
+
+    def _rows(self, session: Session) -> Iterator[tuple[str, str, bytes]]:
+        """Yield each message's id, type and JSON. Version 1 has no column for the type."""
+        kind, order = (
+            ("type", "seq") if session.layout is _VERSION_2 else ("''", "time_created, id")
+        )
+        query = (
+            f"SELECT id, {kind}, CAST(data AS BLOB) FROM {session.layout.messages}"
+            f" WHERE session_id = ? ORDER BY {order}"
+        )
+        for message_id, kind, data in self._connection.execute(query, (session.id,)):
+            if message_id == session.first_undone:
+                return
+            yield message_id, kind, data or b""
+
+    def _decode_message(self, message_id: str, kind: str, data: bytes) -> Iterator[Message]:
+        if kind and (message := self._decode(data, Message)):
+            message.type = kind
+            yield message
+        elif not kind and (old := self._decode(data, version_1.Message)):
+            query = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+            rows = self._connection.execute(query, (message_id,))
+            parts = (self._decode(part or b"", version_1.Part) for (part,) in rows)
+            yield from version_1.convert(old, list(filter(None, parts)))
+
+    def _decode(self, data: bytes, shape: type[T]) -> T | None:
+        try:
+            if len(data) <= limits.LINE_BYTES:
+                return decoding.decode(data, shape)
+        except ValueError:
+            pass
+        self.damaged += 1
+        return None
 
 
 @contextmanager
@@ -73,15 +172,9 @@ def opened(path: str) -> Iterator[Database]:
         raise FileNotFoundError(errno.ENOENT, "there is no such file")
     try:
         uri = f"{Path(path).absolute().as_uri()}?mode=ro"
-        with closing(sqlite3.connect(uri, uri=True, timeout=_PATIENCE)) as connection:
+        with closing(sqlite3.connect(uri, uri=True, timeout=_LOCK_SECONDS)) as connection:
             connection.text_factory = lambda data: data.decode(errors="replace")
             connection.execute("BEGIN")
-            for table, needed in _COLUMNS.items():
-                present = {row[1] for row in connection.execute(f"PRAGMA table_info({table})")}
-                if missing := sorted(needed - present):
-                    raise UnknownFormatError(
-                        f"an unknown version of OpenCode's storage, without {table}.{missing[0]}"
-                    )
             yield Database(connection)
     except sqlite3.Error as error:
         raise OSError(errno.EIO, str(error)) from error

@@ -1,4 +1,7 @@
-"""The calls that our OpenCode plugin makes. install/opencode_plugin.js is the other side."""
+"""The calls that our OpenCode plugin makes. install/opencode_plugin.js is the other side.
+
+Users keep the plugin that an earlier `setup` wrote, so its input must stay readable.
+"""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -10,9 +13,14 @@ from ...project.project import Project
 from .. import decoding, enabled_clients
 from ..hooks import HookEvent, Task
 from ..links import label
-from . import database
+from . import database, deny_rules
 from .client import OpenCode, storage
-from .records import Message
+
+
+class _Rule(Struct):
+    permission: str
+    pattern: str
+    action: str
 
 
 class _Input(Struct):
@@ -25,6 +33,7 @@ class _Input(Struct):
     agent_type: str = ""
     description: str = ""
     resumes: str = ""
+    rules: list[list[_Rule]] = []  # of each agent that will see the briefing
 
 
 class OpenCodeHook:
@@ -44,6 +53,10 @@ class OpenCodeHook:
             label(given.agent_type),
             given.text if given.kind == "prompt" else "",
         )
+        self.event.read_rules = tuple(
+            deny_rules.for_reading((rule.permission, rule.pattern, rule.action) for rule in rules)
+            for rules in given.rules
+        )
 
     def applies(self, config: config.Config, project: Project) -> bool:
         return True
@@ -60,11 +73,8 @@ class OpenCodeHook:
     def compacted_at(self) -> float:
         path = enabled_clients.read(config.load(self._env).data_dir).get(OpenCode.name)
         with database.opened(path or storage(self._env)) as found:
-            for message_id in reversed(found.message_ids(self._given.session)):
-                data = found.message(message_id)
-                if b'"summary"' in data and (last := decoding.decode(data, Message)).is_compaction:
-                    return last.time.created / 1000
-        return 0.0
+            compactions = found.compactions(found.session(self._given.session))
+            return max((message.time.created / 1000 for message in compactions), default=0.0)
 
     def reply(self, addition: str, notice: str) -> bytes:
         return json.encode({"addition": addition})

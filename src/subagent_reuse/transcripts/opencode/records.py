@@ -1,4 +1,4 @@
-"""The JSON in OpenCode's `message` and `part` rows, as far as it is needed."""
+"""A message as OpenCode 2 stores it, as far as it is needed. See also version_1.py."""
 
 from typing import Any
 
@@ -10,30 +10,9 @@ class Times(Struct):
 
     created: float = 0
     completed: float | None = None
-    start: float = 0
-    end: float | None = None
 
 
-class Place(Struct):
-    cwd: str = ""
-
-
-class Message(Struct):
-    role: str
-    time: Times
-    agent: str = ""
-    model_id: str = field(name="modelID", default="")
-    path: Place = field(default_factory=Place)
-    finish: str | None = None
-    summary: Any = None  # true of the reply that is a compaction's summary
-    error: Any = None
-
-    @property
-    def is_compaction(self) -> bool:
-        return self.summary is True and bool(self.finish) and not self.error
-
-
-class Cache(Struct):
+class CacheTokens(Struct):
     read: float = 0
     write: float = 0
 
@@ -42,27 +21,58 @@ class Tokens(Struct):
     input: float = 0
     output: float = 0
     reasoning: float = 0
-    cache: Cache = field(default_factory=Cache)
+    cache: CacheTokens = field(default_factory=CacheTokens)
 
 
-class Metadata(Struct):
+class ToolMetadata(Struct):
     exit: Any = None
     truncated: Any = None
 
 
-class State(Struct):
+class ToolOutput(Struct):
+    text: str = ""  # An image has none.
+
+
+class ToolState(Struct):
     status: str = ""
-    input: dict[str, Any] = {}
-    output: str = ""
-    metadata: Metadata | None = None
-    time: Times = field(default_factory=Times)
+    input: dict[str, Any] | str = {}  # It is text if the reply broke off inside the call.
+    content: list[ToolOutput] = []
+    metadata: ToolMetadata | None = None
 
 
-class Part(Struct):
+class Content(Struct):
+    """A text or a tool call in a reply."""
+
     type: str
     text: str = ""
-    synthetic: bool = False
-    tool: str = ""
-    state: State = field(default_factory=State)
-    tokens: Tokens = field(default_factory=Tokens)
+    name: str = ""
+    state: ToolState = field(default_factory=ToolState)
     time: Times = field(default_factory=Times)
+
+
+class Model(Struct):
+    id: str = ""
+
+
+class Location(Struct):
+    directory: str = ""
+
+
+class Message(Struct):
+    """An `assistant` message is the reply to one request."""
+
+    time: Times
+    type: str = ""  # from the row, not from its JSON
+    text: str = ""  # of a `user` message
+    agent: str = ""
+    model: Model = field(default_factory=Model)
+    content: list[Content] = []
+    tokens: Tokens = field(default_factory=Tokens)
+    error: Any = None
+    status: str = ""  # of a `compaction`
+    summary: str = ""
+    location: Location = field(default_factory=Location)  # after a `location-switched`
+
+    @property
+    def is_compaction(self) -> bool:
+        return self.type == "compaction" and self.status == "completed"

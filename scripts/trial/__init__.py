@@ -1,1 +1,1 @@
-"""Measure findings and briefings on a project's own past. docs/performance.md has the method."""
+"""Measure what briefings save, with a real model. docs/performance.md describes the method."""

@@ -33,7 +33,7 @@ _PUBLIC_ID = r"""(?x: (?<![^\W_]) (?i:
 _PLAIN_WORDS = r"(?:[A-Z]?[a-z]{2,12}+(?![a-z])|[A-Z]{2,12}+(?![^\W_])|[\W_])*+"
 # Long hex is usually a hash in prose, but a key in a string literal or a URL's query, unless its
 # line says that it is a hash or an id.
-_HEX_LITERAL = r"""(?i)(?:(?<=["'])|(?<=\w=))(?:0x)?[0-9a-f]{24,}+(?=["'&])"""
+_HEX_LITERAL = r"""(?i)(?:(?<=["'])|(?<=\w=))(?:0x)?[0-9a-f]{24,}+(?![\w/.-])"""
 _HASH_WORD = (
     r"(?i:hash|sha|md5|sum\b|digest|commit|\brev|\bref\b|etag|uuid|\bgit|\bid\b|_id\b)|[a-z]Id\b"
 )

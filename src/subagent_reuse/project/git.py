@@ -8,6 +8,7 @@ import time
 from ..errors import ReuseError
 
 _MAX_SECONDS = 60.0
+_OFFLINE = ("-c", "protocol.allow=never")  # A partial clone would fetch the objects that it lacks.
 
 
 class GitError(ReuseError):
@@ -33,7 +34,7 @@ def run(folder: str, *arguments: str, deadline: float = math.inf) -> str:
     try:
         done = subprocess.run(
             # A repository's settings can name a program for git to run as its file monitor.
-            [program, "-c", "core.fsmonitor=false", "-C", folder, *arguments],
+            [program, "-c", "core.fsmonitor=false", *_OFFLINE, "-C", folder, *arguments],
             env=env,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -1,8 +1,9 @@
 """Tell which repository a folder holds, so that a project keeps its id when it moves.
 
 Two repositories can take turns at one path, as in containers, and one can move to another path.
-A repository is recognised by its `origin` remote or by the first entry of its reflog. Both are read
-as plain files: that is quick, and it works where git refuses a folder that another user owns.
+A repository is recognised by its `origin` remote, by the first entry of its reflog, or before its
+first commit by when it was created. These are read from plain files: that is quick, and it works
+where git refuses a folder that another user owns.
 
 Each project has a small file in `projects/` in the data folder. That is apart from the index, so
 that the hook can read it while the index is busy.
@@ -30,9 +31,16 @@ class Fingerprint(Struct, frozen=True):
     origin: str = ""  # a hash of the remote's name
     first_entry: str = ""  # a hash of the reflog's first line: the first commit, or the clone
     first_commit: str = ""  # that this line names
+    created: int = 0  # when git wrote its `description`, in nanoseconds
 
     def __bool__(self) -> bool:
-        return bool(self.origin or self.first_entry)
+        return bool(self.origin or self.first_entry or self.created)
+
+    def is_earlier_state_of(self, now: "Fingerprint") -> bool:
+        """Tell whether both are of one clone, whatever has become of its remote."""
+        if self.first_entry:
+            return self.first_entry == now.first_entry
+        return bool(self.created) and self.created == now.created
 
 
 class Identity(Struct):
@@ -40,8 +48,15 @@ class Identity(Struct):
     folder: str
     fingerprint: Fingerprint = Fingerprint()
     former_folders: list[str] = []
+    first_seen: float = 0.0
     arrived: float = 0.0  # when it was last seen to take its folder over from another repository
     disabled: bool = False
+    # What the index holds under its id may be from before this repository was in the folder.
+    is_unconfirmed: bool = False
+
+    @property
+    def folders(self) -> set[str]:
+        return {self.folder, *self.former_folders}
 
 
 class Identities:
@@ -50,7 +65,7 @@ class Identities:
         self.all: list[Identity] = []
         with suppress(OSError):
             names = [name for name in os.listdir(self._folder) if name.endswith(".json")]
-            self.all = sorted(map(self._read, names), key=lambda known: -known.arrived)
+            self.all = sorted(filter(None, map(self._read, names)), key=_latest_first)
 
     def of(self, project: Project) -> Identity:
         """Return a project's identity, and record what is new about it."""
@@ -65,22 +80,33 @@ class Identities:
             (known for known in self.all if _has_moved(known, now, project)),
             (known for known in here if not known.fingerprint),  # It had no repository yet.
         )
-        found = next(candidates, None)
-        if found is None:
-            is_taken = any(known.id == folder for known in self.all)
-            found = Identity(f"{folder}#{_hash(repr(now))}" if is_taken else folder, folder)
+        found = next(candidates, None) or self._new(folder, now)
         updated = moved_to(structs.replace(found, fingerprint=now), folder)
-        if here and here[0] is not found:
+        updated.is_unconfirmed |= bool(now) and not found.fingerprint
+        takes_over = here[0] is not found if here else any(folder in k.folders for k in self.all)
+        if takes_over:
             updated.arrived = time.time()
         if updated not in self.all:
             with suppress(OSError):  # A read-only data folder must not stop a briefing.
                 self.save(updated)
         return updated
 
+    def split_off(self, identity: Identity) -> Identity:
+        """Give a repository a new id. The old one is left for the repository whose data it has."""
+        new = structs.replace(
+            self._new(identity.folder, identity.fingerprint),
+            fingerprint=identity.fingerprint,
+            arrived=time.time(),
+            disabled=identity.disabled,
+        )
+        self.save(new)
+        self.save(structs.replace(identity, fingerprint=Fingerprint(), arrived=0.0))
+        return new
+
     def rivals(self, identity: Identity) -> list[Identity]:
-        """Return the other repositories that have been in a project's folder."""
+        """Return the other repositories that have been in one of a project's folders."""
         others = (known for known in self.all if known.id != identity.id)
-        return [k for k in others if identity.folder in (k.folder, *k.former_folders)]
+        return [known for known in others if known.folders & identity.folders]
 
     def is_disabled(self, project: Project, identity: Identity) -> bool:
         """Outside git, a folder is also part of every folder above it."""
@@ -98,7 +124,7 @@ class Identities:
 
     def save(self, identity: Identity) -> None:
         self.all = [identity, *(known for known in self.all if known.id != identity.id)]
-        self.all.sort(key=lambda known: -known.arrived)
+        self.all.sort(key=_latest_first)
         private_files.make_folder(os.path.dirname(self._folder))
         private_files.make_folder(self._folder)
         private_files.replace(self._path(identity), json.encode(identity))
@@ -108,20 +134,27 @@ class Identities:
         with suppress(FileNotFoundError):
             os.unlink(self._path(identity))
 
+    def _new(self, folder: str, now: Fingerprint) -> Identity:
+        taken = [known.id for known in self.all if f"{known.id}#".startswith(f"{folder}#")]
+        identifier = f"{folder}#{_hash(repr((now, len(taken))))}" if folder in taken else folder
+        return Identity(identifier, folder, first_seen=time.time())
+
     def _path(self, identity: Identity) -> str:
         return os.path.join(self._folder, f"{_hash(identity.id)}.json")
 
-    def _read(self, name: str) -> Identity:
+    def _read(self, name: str) -> Identity | None:
         path = os.path.join(self._folder, name)
         try:
             with open(path, "rb") as file:
                 return json.decode(file.read(), type=Identity)
+        except FileNotFoundError:  # Another process has just removed it.
+            return None
         except (DecodeError, UnicodeDecodeError) as error:
             raise ReuseError(f"{path} is damaged ({error}). Delete it.") from error
 
 
 def moved_to(identity: Identity, folder: str) -> Identity:
-    former = sorted({*identity.former_folders, identity.folder} - {folder})
+    former = sorted(identity.folders - {folder})
     return structs.replace(identity, folder=folder, former_folders=former)
 
 
@@ -133,7 +166,14 @@ def fingerprint(project: Project) -> Fingerprint:
     origin = remote[1].strip() if remote else ""
     first = entry.partition("\n")[0]  # "OLD_COMMIT NEW_COMMIT WHO WHEN WHAT"
     commit = "".join(first.split(" ")[1:2])
-    return Fingerprint(_hash(git.remote_name(origin) or origin), _hash(first), commit)
+    created = 0
+    with suppress(OSError):
+        created = os.stat(f"{project.git_dir}/description").st_mtime_ns
+    return Fingerprint(_hash(git.remote_name(origin) or origin), _hash(first), commit, created)
+
+
+def _latest_first(known: Identity) -> float:
+    return -known.arrived
 
 
 def _is_at(known: Identity, folder: str) -> bool:
@@ -144,7 +184,7 @@ def _is_at(known: Identity, folder: str) -> bool:
 
 def _is_same(known: Identity, now: Fingerprint, project: Project) -> bool:
     before = known.fingerprint
-    if before.first_entry and before.first_entry == now.first_entry:
+    if before.is_earlier_state_of(now):
         return True
     if before.origin and now.origin:
         return before.origin == now.origin
@@ -160,10 +200,7 @@ def _is_same(known: Identity, now: Fingerprint, project: Project) -> bool:
 def _has_moved(known: Identity, now: Fingerprint, project: Project) -> bool:
     """A second clone is a project of its own, for as long as the first is still in its place."""
     before = known.fingerprint
-    is_same = (now.first_entry and now.first_entry == before.first_entry) or (
-        now.origin and now.origin == before.origin
-    )
-    if not is_same:
+    if not (before.is_earlier_state_of(now) or (now.origin and now.origin == before.origin)):
         return False
     old = Project(known.folder)
     return project.is_gone(known.folder) or not _is_same(known, fingerprint(old), old)

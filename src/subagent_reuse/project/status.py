@@ -142,7 +142,7 @@ class Checker:
                     verdict.files[path], verdict.lines[path] = "unverified", ""
                     return f"It cites a line that its author did not read: {path}:{first}."
         for path in named.missing:
-            if self._may_have_been_removed(path, section.snapshot.since):
+            if self.may_have_been_removed(path, section.snapshot.since):
                 return f"It names {path}, which is not in the project and may have been removed."
         return ""
 
@@ -155,7 +155,7 @@ class Checker:
                 return True
         return False
 
-    def _may_have_been_removed(self, path: str, since: int) -> bool:
+    def may_have_been_removed(self, path: str, since: int) -> bool:
         """Removing a file sets its folder's time. If none was set, the file was never there."""
         checkout, extension = self.checkout, prose.extension(path)
         is_file_name = extension and (

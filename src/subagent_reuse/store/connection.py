@@ -1,6 +1,7 @@
 """A connection to the index."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +19,10 @@ class Connection(sqlite3.Connection):
     def value(self, query: str, *values: object) -> Any:
         """Return the first column of the first row, or None."""
         return next(iter(self.column(query, *values)), None)
+
+    def ask_for_wipe(self) -> None:
+        """Have `Index.wipe_if_due` run, even if this process is killed first."""
+        self.execute("REPLACE INTO meta VALUES ('wipe due', ?)", (time.time_ns(),))
 
     @contextmanager
     def writing(self) -> Iterator[None]:

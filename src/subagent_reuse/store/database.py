@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable
@@ -23,8 +24,9 @@ T = TypeVar("T")
 _FAULTS = (sqlite3.Error, OSError, msgspec.DecodeError, UnicodeDecodeError)
 # What a damaged row can cause without SQLite noticing.
 _SYMPTOMS = (LookupError, TypeError, ValueError, MemoryError)
-_OWN_FILES = ("index.", "additions.", "setup.", "app", "projects", "briefings")
+_OWN_FILES = ("index.", "additions.", "setup.", "team.", "app", "projects", "briefings")
 _SET_ASIDE = "index.damaged-*"
+_LEFTOVERS = ("index.rescue-*", "index.*.new*", "additions.jsonl.*.tmp")  # of a killed process
 
 
 class Index:
@@ -43,21 +45,27 @@ class Index:
 
     def set_aside(self) -> list[str]:
         """Return the files of damaged indexes."""
-        return [os.path.join(self.folder, n) for n in glob.glob(_SET_ASIDE, root_dir=self.folder)]
+        return self._files(_SET_ASIDE)
 
-    def wipe(self) -> None:
-        """Leave no byte of deleted text: in the search tables, free pages or a damaged index."""
+    def wipe_if_due(self) -> None:
+        """Leave no byte of erased text: in the search tables, free pages or a copy of the index."""
+        if not (asked := self.connection.value("SELECT value FROM meta WHERE name = 'wipe due'")):
+            return
         for table in ("section_terms", "agent_terms"):
             self.connection.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
         self.connection.execute("VACUUM")
         self.connection.rows("PRAGMA wal_checkpoint(TRUNCATE)")
-        for path in self.set_aside():
-            os.unlink(path)
-        self.connection.execute("DELETE FROM meta WHERE name = 'wipe due'")
+        self.delete_files(_SET_ASIDE, *_LEFTOVERS)
+        # Another process may have erased more meanwhile.
+        self.connection.execute("DELETE FROM meta WHERE name = 'wipe due' AND value = ?", (asked,))
 
-    def wipe_if_due(self) -> None:
-        if self.connection.value("SELECT 1 FROM meta WHERE name = 'wipe due'"):
-            self.wipe()
+    def delete_files(self, *patterns: str) -> None:
+        with self.connection.writing():  # so that nobody is rewriting the journal
+            for path in self._files(*patterns):
+                if os.path.isdir(path):
+                    shutil.rmtree(path)
+                else:
+                    os.unlink(path)
 
     def verify(self) -> None:
         """Read every page, so that damage shows now and not during some later call."""
@@ -66,11 +74,15 @@ class Index:
             error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
             raise error
 
+    def _files(self, *patterns: str) -> list[str]:
+        names = {name for pattern in patterns for name in glob.glob(pattern, root_dir=self.folder)}
+        return [os.path.join(self.folder, name) for name in sorted(names)]
+
 
 class Database:
     """For one thread. All use goes through `attempt`.
 
-    Without `repairs`, as in the hook, an index that is damaged or of an old format is an error.
+    Without `repairs`, as in the hook, a damaged index is an error, and a wipe is left for later.
     """
 
     def __init__(self, folder: str, *, timeout: float = 60.0, repairs: bool = True) -> None:
@@ -111,13 +123,13 @@ class Database:
             self._index = Index(connect(self.path, self._timeout), self.folder)
             self._index.connection.execute("PRAGMA temp_store = MEMORY")
         index = self._index
-        if schema.version(index.connection, self.path) < schema.FORMAT or self._is_unfinished(
-            index
-        ):
+        if self._is_old(index) or self._is_unfinished(index):
             with private_files.locked(self._lock, self._timeout):
                 self._upgrade(index)
         _leave_wal_mode(index.connection)
         index.journal.catch_up()
+        if self._repairs:
+            index.wipe_if_due()
         return index
 
     def _upgrade(self, index: Index) -> None:
@@ -125,15 +137,20 @@ class Database:
         from .formats import rebuild  # Seldom needed, and the hook must start fast.
 
         connection = index.connection
-        if schema.version(connection, self.path) < schema.FORMAT:
+        if self._is_old(index):
             with closing(rebuild.from_index(connection, self.folder)) as new:
                 new.backup(connection)
         if self._is_unfinished(index):
             index.journal.upgrade()
-            for path in index.set_aside():
-                rebuild.clean_set_aside(path)
+            index.delete_files(*_LEFTOVERS)
+            for path in filter(rebuild.is_of_old_format, index.set_aside()):
+                # Earlier versions left erased text in it.
+                rebuild.clean_set_aside(path, keep=not index.journal.has_erasures())
             connection.rows("PRAGMA wal_checkpoint(TRUNCATE)")
             connection.execute("DELETE FROM meta WHERE name = 'upgrading'")
+
+    def _is_old(self, index: Index) -> bool:
+        return schema.version(index.connection, self.path) < schema.FORMAT
 
     def _is_unfinished(self, index: Index) -> bool:
         return bool(index.connection.value("SELECT 1 FROM meta WHERE name = 'upgrading'"))
@@ -148,7 +165,9 @@ class Database:
             rebuilt = rebuild.from_damaged(self.path)
             when = time.strftime("%Y%m%d-%H%M%S")
             aside = os.path.join(self.folder, f"index.damaged-{when}-{self._inode}.db")
-            for suffix in ("-shm", "-wal", "-journal", ""):
+            # A copy, so that there is no moment without an index at which this could be killed.
+            shutil.copy(self.path, aside)
+            for suffix in ("-shm", "-wal", "-journal"):
                 with suppress(FileNotFoundError):
                     os.replace(self.path + suffix, aside + suffix)
             os.replace(rebuilt, self.path)

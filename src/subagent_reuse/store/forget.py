@@ -38,7 +38,7 @@ def forget(config: Config, index: Index, agent_id: str | None, *, all_projects: 
         copies = ((agent, store.agent(agent.id)) for agent in erased)
         if same := [a for a, copy in copies if copy and set(a.transcripts) & set(copy.transcripts)]:
             _erase(index, store, same, set(), everything=False)
-    index.wipe()
+    index.wipe_if_due()
     wal = os.path.join(config.data_dir, "index.db-wal")
     has_synced = os.path.exists(os.path.join(config.data_dir, "team.json"))
     return Forgotten(
@@ -55,12 +55,12 @@ def _erase(
         ids |= {agent.id, agent.delegation.call_id} - {""}
         if agent.role == "notes":  # Later notes reuse its id, so a sync must know each one.
             ids.update(section.id for section in store.sections_of(agent.id))
-    index.journal.erase(Erasure(store.project, ids))
     HookLog(index.folder, store.project).erase(
         lambda entry: (
             everything or not ids.isdisjoint([entry.call_id, entry.agent_id, *entry.agent_ids])
         )
     )
+    index.journal.erase(Erasure(store.project, ids))
 
 
 def _meant(store: Store, agent_id: str | None) -> list[Agent]:

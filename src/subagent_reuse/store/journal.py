@@ -92,7 +92,7 @@ class Journal:
             self.catch_up()
 
     def erase(self, erasure: Erasure) -> None:
-        """Remove agents from the journal and the index. Follow it with `Database.wipe`."""
+        """Remove agents from the journal and the index. Follow it with `Index.wipe_if_due`."""
 
         def is_kept(entry: Entry) -> bool:
             is_theirs = isinstance(entry, Addition) and entry.agent_id in erasure.ids
@@ -103,7 +103,11 @@ class Journal:
             self.catch_up()
             self._rewrite(is_kept, erasure)
             self._apply(erasure)
+            self._connection.ask_for_wipe()
             self._mark(self._position())
+
+    def has_erasures(self) -> bool:
+        return any(isinstance(_current(line), Erasure) for line in self._lines(0))
 
     def upgrade(self) -> None:
         """Rewrite earlier versions' entries in today's form, and with today's redaction."""

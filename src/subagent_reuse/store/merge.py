@@ -1,8 +1,11 @@
 """Combine a fresh reading of an agent's transcripts with what the index holds of that agent."""
 
+from functools import cache, partial
+
 from msgspec import structs
 
-from ..model import ADDED_KINDS, Added, Agent, Knowledge
+from ..model import ADDED_KINDS, Added, Agent, Knowledge, Snapshot, View
+from ..project import merkle
 
 
 def keep_additions(new: Knowledge, old: Knowledge) -> None:
@@ -35,9 +38,11 @@ def keep_lost_parts(new: Knowledge, old: Knowledge, lost: list[str]) -> None:
         if not file.declared and (file.view.moment > ended or path not in new.files)
     }
     # A report from the remaining files may rest on what was read in the lost ones.
-    earlier = tuple((p, f.view) for p, f in lost_files.items() if f.view.moment < began)
+    reads = tuple((p, f.view) for p, f in lost_files.items() if f.view.moment < began)
+    earlier = [section.snapshot for section in kept if section.moment < began]
+    extend = cache(partial(_extended, reads, earlier))
     sections = [
-        structs.replace(s, snapshot=structs.replace(s.snapshot, reads=s.snapshot.reads + earlier))
+        structs.replace(s, snapshot=extend(s.snapshot))
         for s in new.sections
         if s.kind != "task" or not any(section.kind == "task" for section in kept)
     ]
@@ -64,3 +69,15 @@ def only_additions(old: Knowledge) -> Knowledge | None:
     rest = Knowledge(Agent(old.agent.id))
     keep_additions(rest, old)
     return rest
+
+
+def _extended(
+    reads: tuple[tuple[str, View], ...], earlier: list[Snapshot], snapshot: Snapshot
+) -> Snapshot:
+    """Return a snapshot with more reads, and with all else that earlier ones had seen."""
+    everything = (*earlier, snapshot)
+    return structs.replace(
+        merkle.snapshot(snapshot.since, snapshot.reads + reads),
+        glimpses=tuple({path: at for one in everything for path, at in one.glimpses}.items()),
+        outside=tuple(sorted({path for one in everything for path in one.outside})),
+    )

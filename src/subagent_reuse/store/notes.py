@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from ..errors import InputError
 from ..model import NOTES_ID, Json, Kind, Section, View, section_id
 from ..project import merkle
 from ..project.mentions import Resolver
+from ..text import paths
 from ..transcripts import reports
 from .journal import Addition, Entry, Retract
+from .retractions import hashes_to_retract
 from .workspace import Workspace
 
 _MAX_NAMED = 200
@@ -31,10 +35,7 @@ def log(
     added = addition(workspace, agent_id, text, "note", read, modified, old)
     ids = [section.id for section in added.sections]
     entries: list[Entry] = [added] if ids or added.files or not old else []
-    if old:
-        entries.append(
-            Retract(store.project, old.id, old.text_hash, workspace.now, "".join(ids[:1]))
-        )
+    entries += _retractions(workspace, old, "".join(ids[:1])) if old else []
     workspace.opened.index.journal.add(*entries)
     result: Json = {"finding_id": ids[0]} if ids else {}
     result |= {"finding_ids": ids} if len(ids) > 1 else {}
@@ -54,23 +55,27 @@ def own_note(workspace: Workspace, text: str, files: Sequence[str], replaces: st
 
 def retract(workspace: Workspace, finding_id: str, *, undo: bool) -> Json:
     store, journal = workspace.store, workspace.opened.index.journal
-    known = store.retractions.in_force.with_id(finding_id.strip()) if undo else None
-    if known:  # It may be of one list item, whose id is no section's.
-        journal.add(
-            Retract(store.project, known.finding_id, known.text_hash, workspace.now, undo=True)
-        )
-        stored = store.sections.with_id(known.finding_id)
-        text = stored.section.text if stored else ""
-        return {"finding_id": known.finding_id, "retracted": False, "text": text}
+    in_force, finding_id = store.retractions.in_force, finding_id.strip()
+    if undo and in_force.with_id(finding_id) and not store.sections.with_id(finding_id):
+        journal.add(Retract(store.project, finding_id, "", workspace.now, undo=True))
+        return {"finding_id": finding_id, "retracted": False, "text": ""}  # Its finding is gone.
     section = store.sections.resolve(finding_id).section
-    made = [retraction for retraction, _ in store.retractions.in_force.apply(section).retracted]
-    if undo and not made:
-        raise InputError(f"The finding {section.id} has not been retracted.")
-    ids = [retraction.finding_id for retraction in made] if undo else [section.id]
-    journal.add(
-        *(Retract(store.project, i, section.text_hash, workspace.now, undo=undo) for i in ids)
-    )
+    if undo:
+        made = {retraction.finding_id for retraction, _ in in_force.apply(section).retracted}
+        if not made:
+            raise InputError(f"The finding {section.id} has not been retracted.")
+        ids = made.union(filter(in_force.with_id, hashes_to_retract(section)))
+        journal.add(*(Retract(store.project, one, "", workspace.now, undo=True) for one in ids))
+    else:
+        journal.add(*_retractions(workspace, section))
     return {"finding_id": section.id, "retracted": not undo, "text": section.text}
+
+
+def _retractions(workspace: Workspace, section: Section, replaced_by: str = "") -> list[Retract]:
+    return [
+        Retract(workspace.store.project, finding_id, words, workspace.now, replaced_by)
+        for finding_id, words in hashes_to_retract(section).items()
+    ]
 
 
 def addition(
@@ -99,7 +104,8 @@ def addition(
     views = {file.path: file.view for file in files}
     if kind == "note":
         views = _note_views(workspace, text, moment, views, {} if replaced else known, replaced)
-    snapshot = merkle.snapshot(moment, views.items())
+    outside = (paths.canonical(path, checkout.root) for path in (*seen.outside, *changed.outside))
+    snapshot = structs.replace(merkle.snapshot(moment, views.items()), outside=tuple(outside))
     sections = [
         Section(section_id(agent_id, moment, place, words), kind, moment, words, headings, snapshot)
         for place, (_, (headings, words)) in enumerate(reports.split(kind, text))

@@ -2,9 +2,11 @@
 
 from functools import cached_property
 
+from msgspec import structs
+
 from ..config import Config
-from ..model import Knowledge, KnownFile
-from ..project import hashing
+from ..model import Agent, Knowledge, View
+from ..project import resemblance
 from ..project.checkout import Checkout
 from ..project.identity import Identities, Identity, moved_to
 from ..project.project import Project
@@ -24,6 +26,8 @@ class OpenProject:
         self.project = project
         self._identities = Identities(config.data_dir)
         self.identity = self._identities.of(project)
+        if self.identity.is_unconfirmed:
+            self.identity = self._confirmed()
         if index.store(self.identity.id).is_empty():
             self.identity = self._renamed_folder() or self.identity
         self.store = index.store(self.identity.id)
@@ -49,42 +53,64 @@ class OpenProject:
         """
         if not self._rivals:
             return True
-        agent = found[-1].agent
-        for store in (self.store, *self._rivals):
-            sources = filter(None, map(store.sources.get, transcripts))
-            if any(source.ours for source in sources) or _has_session(store, agent.session):
+        agent, stores = found[-1].agent, (self.store, *self._rivals)
+        for store in stores:
+            if any(source.ours for source in filter(None, map(store.sources.get, transcripts))):
                 return store is self.store
-        checkout = Checkout(self.project.checkout_for(""))
-        alike = [_resembles(file, checkout) for k in found for file in k.files.values()]
-        return agent.started >= self.identity.arrived or 2 * sum(alike) > len(alike)
+        if holders := [store for store in stores if self._has_session(store, agent.session)]:
+            return self.store in holders
+        is_in_former_folder = agent.checkout in self.identity.former_folders
+        if agent.started >= self.identity.arrived and not is_in_former_folder:
+            return True
+        files = [file for knowledge in found for file in knowledge.files.values()]
+        return resemblance.has_held(files, self._checkout, more_than=1 / 2)
+
+    @cached_property
+    def _checkout(self) -> Checkout:
+        return Checkout(self.project.checkout_for(""))
 
     @cached_property
     def _rivals(self) -> list[Store]:
         return [self.index.store(rival.id) for rival in self._identities.rivals(self.identity)]
 
+    def _has_session(self, store: Store, session: str) -> bool:
+        """The hook logs each spawn under the repository that is in the folder at the time."""
+        log = HookLog(self.config.data_dir, store.project)
+        return bool(session and (store.in_session(session) or log.recent(session)))
+
+    def _confirmed(self) -> Identity:
+        """Keep what is known under a folder's name, unless its files are another repository's.
+
+        That is from a time when the folder had no repository, or from a version that went by paths.
+        """
+        store = self.index.store(self.identity.id)
+        files = [file for agent in _latest(store) for file in store.files(agent.id).values()]
+        if files:
+            is_ours = not resemblance.is_foreign(files, self._checkout)
+        else:
+            noted = [path for path, _ in _latest_reads(store)]
+            is_ours = not noted or any(map(self._checkout.exists, noted))
+        identity = structs.replace(self.identity, is_unconfirmed=False)
+        if not is_ours:
+            return self._identities.split_off(identity)
+        self._identities.save(identity)
+        return identity
+
     def _renamed_folder(self) -> Identity | None:
         """Git cannot vouch for a plain folder. Its files can: a rename keeps their times."""
-        known = {identity.id: identity for identity in self._identities.all}
+        known, now = {identity.id: identity for identity in self._identities.all}, self.identity
         for project_id in self.index.projects():
             old = known.get(project_id) or Identity(project_id, project_id)
             is_candidate = not old.fingerprint and self.project.is_gone(old.folder)
             if is_candidate and self._has_files_of(self.index.store(project_id)):
-                old.fingerprint, old.disabled = (
-                    self.identity.fingerprint,
-                    self.identity.disabled or old.disabled,
-                )
-                self._identities.remove(self.identity)
+                old.fingerprint, old.disabled = now.fingerprint, now.disabled or old.disabled
+                self._identities.remove(now)
                 self._identities.save(renamed := moved_to(old, self.project.key))
                 return renamed
         return None
 
     def _has_files_of(self, store: Store) -> bool:
-        agents = sorted([*store.everyone(), *store.everyone("notes")], key=lambda a: -a.last_active)
-        snapshots = (
-            s for a in agents[:_LATEST_AGENTS] for s in store.sections.snapshots(store.key(a.id))
-        )
-        reads = [pair for snapshot in snapshots for pair in snapshot.reads]
-        checkout = Checkout(self.project.root)
+        reads, checkout = _latest_reads(store), self._checkout
         unchanged = {
             path
             for path, view in reads
@@ -94,14 +120,13 @@ class OpenProject:
         return 2 * len(unchanged) >= len({path for path, _ in reads}) > 0
 
 
-def _has_session(store: Store, session: str) -> bool:
-    return bool(session and (store.in_session(session) or store.sources.spawns(session)))
+def _latest(store: Store) -> list[Agent]:
+    agents = [*store.everyone(), *store.everyone("notes")]
+    return sorted(agents, key=lambda agent: -agent.last_active)[:_LATEST_AGENTS]
 
 
-def _resembles(file: KnownFile, checkout: Checkout) -> bool:
-    """Tell whether most of the lines that an agent saw of a file are still in it."""
-    if not file.checksums:
-        return checkout.status(file.path, file.view) in ("fresh", "unverified")
-    seen = {line for packed in file.checksums for line in hashing.unpack(packed)} - {0}
-    today = set(hashing.checksums(checkout.lines(file.path) or ()))
-    return 2 * len(seen & today) > len(seen)
+def _latest_reads(store: Store) -> list[tuple[str, View]]:
+    snapshots = (
+        s for agent in _latest(store) for s in store.sections.snapshots(store.key(agent.id))
+    )
+    return [pair for snapshot in snapshots for pair in snapshot.reads]

@@ -1,18 +1,20 @@
 """Which findings have been retracted, here or by a teammate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import structs
 
-from ..model import Retraction, Section, text_hash
+from ..model import Retraction, Section, section_id, text_hash
 from ..text import markdown
 from .connection import Connection
+from .formats import old_findings
+from .formats.old_findings import OldFinding
 
 _OWN = "\0"  # stands as the author of this machine's retractions. No database role has this name.
 _LABEL_CHARS = 400
-_LABELS = 4
+_MAX_LABELS = 20
 
 
 class Outcome(NamedTuple):
@@ -21,10 +23,11 @@ class Outcome(NamedTuple):
 
 
 class Retracted:
-    """A set of retractions."""
+    """A set of retractions. `old` has those of their findings that an earlier version made."""
 
-    def __init__(self, retractions: list[Retraction]) -> None:
+    def __init__(self, retractions: list[Retraction], old: Sequence[OldFinding] = ()) -> None:
         self.all = retractions
+        self._old = old
         self._by_id = {retraction.finding_id: retraction for retraction in retractions}
         self._by_hash = {retraction.text_hash: retraction for retraction in retractions}
 
@@ -41,8 +44,9 @@ class Retracted:
         if whole := self._matching(section, [section.text_hash]):
             return Outcome(None, [(whole, section)])
         kept, retracted = section.text, []
+        by_block = {b: self._by_id[old.id] for old in self._old for b in old.blocks_in(section)}
         for block, hashes in reversed(list(_hashed_blocks(section))):
-            if found := self._matching(section, hashes):
+            if found := by_block.get(block) or self._matching(section, hashes):
                 words = section.text[block.start : block.end]
                 retracted.append((found, structs.replace(section, id=found.finding_id, text=words)))
                 kept = kept[: block.start] + kept[block.end + 1 :]
@@ -107,9 +111,24 @@ class Retractions:
             " LEFT JOIN reinstated undone USING (project, finding_id)"
             f" WHERE project = ? AND ({condition}) ORDER BY r.at"
         )
-        return Retracted(
-            [Retraction(*row) for row in self._connection.rows(query, self._project, _OWN)]
-        )
+        found = [Retraction(*row) for row in self._connection.rows(query, self._project, _OWN)]
+        old = (old_findings.get(self._connection, self._project, one.finding_id) for one in found)
+        return Retracted(found, list(filter(None, old)))
+
+
+def hashes_to_retract(section: Section) -> dict[str, str]:
+    """Return the ids and text hashes that the retractions of a section must have.
+
+    Once a teammate upgrades, their report arrives again, split differently. So a section from a
+    version 1 record is also retracted block by block.
+    """
+    hashes = {section.id: section.text_hash}
+    blocks = [section.text[start:end] for start, end in markdown.blocks(section.text)]
+    if section.id.startswith("t") and not section.snapshot.complete and len(blocks) > 1:
+        for block in blocks:
+            block_id = f"t{section_id(section.id, block)[1:]}-{section.id.partition('-')[2]}"
+            hashes[block_id] = text_hash("".join(section.headings[-1:]), block)
+    return hashes
 
 
 def _hashed_blocks(section: Section) -> Iterator[tuple[markdown.Block, list[str]]]:
@@ -120,7 +139,7 @@ def _hashed_blocks(section: Section) -> Iterator[tuple[markdown.Block, list[str]
     labels: list[str] = []
     for block in markdown.blocks(section.text):
         text = section.text[block.start : block.end]
-        above = ("", *section.headings[-2:], *labels[-_LABELS:])
+        above = ("", *section.headings, *labels[-_MAX_LABELS:])
         yield block, [text_hash(heading, text) for heading in above]
         is_row = text.startswith("|")
         is_label = "\n" in text if is_row else len(text) <= _LABEL_CHARS

@@ -1,4 +1,4 @@
-"""The index's tables. To change them, raise FORMAT and teach `rebuild.py` to read the old ones."""
+"""The index's tables. To change them, raise FORMAT and teach `formats/` to read the old ones."""
 
 import sqlite3
 
@@ -31,6 +31,8 @@ CREATE TABLE retractions (project TEXT, author TEXT, key TEXT, finding_id TEXT, 
     at REAL, replaced_by TEXT, PRIMARY KEY (project, author, key)) WITHOUT ROWID;
 CREATE TABLE reinstated (project TEXT, finding_id TEXT, at REAL,
     PRIMARY KEY (project, finding_id)) WITHOUT ROWID;
+CREATE TABLE old_findings (project TEXT, id TEXT, agent_id TEXT, moment INTEGER, size INTEGER,
+    digest BLOB, PRIMARY KEY (project, id)) WITHOUT ROWID;
 
 CREATE TABLE transcripts (
     project TEXT, path TEXT, agent_id TEXT, body BLOB, UNIQUE (project, path));

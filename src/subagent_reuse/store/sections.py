@@ -10,7 +10,9 @@ from ..errors import ReuseError
 from ..model import ADDED_KINDS, TASK_KINDS, Section, Snapshot
 from ..text.display import listing
 from .connection import Connection
+from .formats import old_findings
 from .fulltext import Document, FullText
+from .retractions import Retractions
 
 _SELECT = (
     "SELECT sections.key, agents.id, sections.id, kind, moment, sections.body, agent, snapshot"
@@ -66,7 +68,7 @@ class Sections:
 
     def with_id(self, section_id: str) -> Stored | None:
         found = self._select("sections.id = ? AND +agent BETWEEN ? AND ?", section_id, *self._keys)
-        return next(iter(found), None)
+        return next(iter(found), None) or self._with_old_id(section_id)
 
     def resolve(self, prefix: str) -> Stored:
         """Return the section with this id, or the only one whose id starts so."""
@@ -76,6 +78,8 @@ class Sections:
         found = {stored.section.id: stored for stored in rows}
         if len(found) == 1 and len(prefix) > 3:
             return rows[0]
+        if old := self._with_old_id(prefix):
+            return old
         if found:
             ids = listing(list(found), 5)
             raise ReuseError(f"The finding_id {prefix!r} is too short: {ids}. Give more of it.")
@@ -138,6 +142,17 @@ class Sections:
             )
             self.terms.remove(keys)
             self._recount(-len(keys))
+
+    def _with_old_id(self, finding_id: str) -> Stored | None:
+        """Return the part of a section that had this id, or the section if all is retracted."""
+        if old := old_findings.get(self._connection, self._project, finding_id):
+            condition = "agent = (SELECT key FROM agents WHERE project = ? AND id = ?)"
+            for stored in self._select(condition, self._project, old.agent_id):
+                if part := old.cut_from(stored.section):
+                    retracted = Retractions(self._connection, self._project).in_force
+                    is_apart = retracted.with_id(old.id) or retracted.apply(stored.section).kept
+                    return stored._replace(section=part) if is_apart else stored
+        return None
 
     def _has(self, agent_key: int, section_id: str) -> bool:
         query = "SELECT 1 FROM sections WHERE id = ? AND +agent = ?"

@@ -8,10 +8,10 @@ from msgspec import Struct, json, msgpack, structs
 from ..model import Agent, Retraction, Section
 from ..text.display import one_line
 from ..text.redact import scrub
+from .formats.old_findings import SAME_MESSAGE_MS
 from .store import Store
 
 FILES = ""  # stands as the author of all that is imported. No database role has an empty name.
-_SAME_REPORT_MS = 1000
 
 
 class Arrival(Struct, omit_defaults=True):
@@ -69,8 +69,6 @@ class Shares:
         self._connection.execute(query, (json.encode(progress), self._project))
 
     def start_over(self, progress: Progress) -> None:
-        if self.has_received():  # Some of it may have been withdrawn meanwhile.
-            self._connection.execute("REPLACE INTO meta VALUES ('wipe due', 1)")
         self.clear(with_files=False)
         query = "INSERT INTO syncs VALUES (?, ?)"
         self._connection.execute(query, (self._project, json.encode(progress)))
@@ -79,6 +77,7 @@ class Shares:
         query = "SELECT author, key FROM received WHERE project = ? AND (author != ? OR ?)"
         for author, key in self._connection.rows(query, self._project, FILES, with_files):
             self._remove(author, key)
+        self._connection.ask_for_wipe()
         for table in ("sent", "syncs"):
             self._connection.execute(f"DELETE FROM {table} WHERE project = ?", (self._project,))
 
@@ -105,8 +104,7 @@ class Shares:
         """Put a record in the place of its author's record with that key. `role` is one's own."""
         if self.receipt(author, arrival.key):
             self._remove(author, arrival.key)
-            # Its author may have taken words out of it.
-            self._connection.execute("REPLACE INTO meta VALUES ('wipe due', 1)")
+            self._connection.ask_for_wipe()  # Its author may have taken words out of it.
         if retraction := arrival.retraction:
             target = self._target(retraction.finding_id, author, role)
             retraction = structs.replace(retraction, finding_id=target)
@@ -157,14 +155,19 @@ class Shares:
 
     def _add_sections(self, agent_key: int, sections: list[Section]) -> None:
         """A report can be on the server in both record versions. The complete one wins."""
-        moment, is_complete = sections[0].moment, sections[0].snapshot.complete
-        near = self.store.sections.near(agent_key, moment, _SAME_REPORT_MS)
+        first = sections[0]
+        distance = 0 if first.kind == "note" else SAME_MESSAGE_MS
+        near = self.store.sections.near(agent_key, first.moment, distance)
         others = [
-            stored.section for stored in near if stored.section.snapshot.complete != is_complete
+            section.id
+            for _, _, section in (near if first.is_finding else ())
+            if section.is_finding
+            and (section.kind == "note") == (first.kind == "note")
+            and section.snapshot.complete != first.snapshot.complete
         ]
-        if is_complete:
-            self.store.sections.remove(agent_key, [section.id for section in others])
-        if is_complete or not others:
+        if first.snapshot.complete:
+            self.store.sections.remove(agent_key, others)
+        if first.snapshot.complete or not others:
             self.store.sections.add(agent_key, sections)
 
     def _target(self, finding_id: str, author: str, role: str) -> str:

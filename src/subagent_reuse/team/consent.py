@@ -9,7 +9,7 @@ from .. import limits, private_files
 from ..config import Config
 from ..errors import InputError
 from ..project import git
-from ..project.project import Project
+from ..project.project import Project, key_of
 from ..store.projects import OpenProject
 from ..store.shares import digest
 from ..text import paths
@@ -80,5 +80,7 @@ class Consents:
 
     def _all(self) -> dict[str, Consent | None]:
         with suppress(FileNotFoundError, DecodeError, UnicodeError), open(self._path, "rb") as file:
-            return json.decode(file.read(), type=dict[str, Consent | None])
+            given = json.decode(file.read(), type=dict[str, Consent | None])
+            # Version 0.1 could file a project under its bare repository.
+            return {key_of(project): consent for project, consent in given.items()}
         return {}

@@ -6,11 +6,12 @@ from msgspec import structs
 
 from ..model import Agent, Section
 from ..project import merkle
+from ..store.formats.old_findings import SAME_MESSAGE_MS, letters
 from ..store.formats.records_1 import RetractionRecord
 from ..store.shares import Arrival
 from ..store.workspace import Workspace
 from .cleaning import Cleaner
-from .outgoing import holds_all, sender_of
+from .outgoing import sender_of
 from .records import Record
 
 _UNIQUE_ID_CHARS = 16  # Agents on two machines can share a shorter id by chance.
@@ -33,12 +34,13 @@ class Incoming:
             return None
         if any(self._store.sections.with_id(finding.id) for finding in record.findings):
             return agent
-        # Version 1 cut a report differently, so its ids are no longer known.
-        sections = self._store.sections_of(agent.id)
-        near = [section for section in sections if abs(section.moment - record.moment) < 1000]
-        is_same = agent.role == "agent" and len(agent.id) >= _UNIQUE_ID_CHARS
-        texts = [self._cleaner.clean(section.full_text) for section in near]
-        return agent if is_same or holds_all(record, texts) else None
+        if agent.role == "agent" and len(agent.id) >= _UNIQUE_ID_CHARS:
+            return agent
+        # Its report may have been split differently then, and so have had other ids.
+        near = self._store.sections.near(self._store.key(agent.id), record.moment, SAME_MESSAGE_MS)
+        said = letters("".join(self._cleaner.clean(stored.section.full_text) for stored in near))
+        is_same = agent.role == "agent" and all(letters(f.text) in said for f in record.findings)
+        return agent if near and is_same else None
 
     def is_own(self, record: Record) -> bool:
         if isinstance(record, RetractionRecord):

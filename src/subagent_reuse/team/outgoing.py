@@ -1,28 +1,22 @@
-"""Decide what may leave the machine, and make records of it."""
+"""Make records of a project's own reports, notes and retractions."""
 
 import os
-import re
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from itertools import groupby
 
 from msgspec import json
 
-from ..errors import ReuseError
-from ..model import Agent, Section, Snapshot, text_hash
+from ..model import Agent, Retraction, Section, Snapshot, text_hash
+from ..store.formats.old_findings import SAME_MESSAGE_MS, letters
 from ..store.formats.records_1 import RetractionRecord, SectionRecord
 from ..store.shares import digest
 from ..store.workspace import Workspace
-from ..text import paths, prose
+from ..text import paths
 from . import records
 from .cleaning import Cleaner
+from .privacy import Privacy
 from .records import BadRecordError, Record, ReportRecord, SharedFinding, SharedRead, SharedSpan
-
-# Even if git tracks such a file, its hash would let anyone test guesses at it.
-_SECRET_FILE = re.compile(
-    r"(?i)(?:^|/)(?:\.env(?!\.(?:example|sample|template)$)(?:\.[^/]*|rc)?|\.netrc|\.npmrc|\.pgpass"
-    r"|\.pypirc|id_(?:rsa|ecdsa|ed25519)|[^/]*\.(?:env|pem|key|tfvars)"
-    r"|(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|ini))?)$"
-)
 
 
 def sender_of(agent_id: str) -> str:
@@ -30,36 +24,25 @@ def sender_of(agent_id: str) -> str:
 
 
 class Outgoing:
-    """One project's own records.
-
-    Nobody can tell which file a sentence quotes. So a finding leaves only if git tracks every file
-    that its agent had seen, and every file that it names.
-    """
+    """Where a method takes `sent`, that has the keys of the records that the team has already."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.unfit = 0  # reports that the format cannot hold
         self.kept_in = 0  # findings that may not leave
         self._workspace = workspace
         self._store = workspace.store
-        self._checkout = workspace.checkout
-        self._cleaner = Cleaner(
-            workspace.project.checkouts, [paths.canonical(os.path.expanduser("~"))]
-        )
-        try:
-            tracked = self._checkout.listing.tracked if workspace.project.git_dir else set()
-        except ReuseError as error:
-            raise ReuseError(f"It is not known which files may be shared: {error}.") from error
-        # By the index's spelling, which on Windows is lower case. Records get git's spelling.
-        self._tracked = {
-            path.lower() if workspace.project.windows else path: path for path in tracked
-        }
+        self._retracted = workspace.store.retractions.own
+        self._corrected = {made.replaced_by: made.finding_id for made in self._retracted.all}
+        self._privacy = Privacy(workspace)
+        home = paths.canonical(os.path.expanduser("~"))
+        self._cleaner = Cleaner(workspace.project.checkouts, [home])
 
-    @property
+    @cached_property
     def policy(self) -> str:
         """Return a hash that changes if another set of findings may leave."""
-        retracted = [retraction.finding_id for retraction in self._store.retractions.own.all]
+        retracted = [(made.finding_id, made.text_hash) for made in self._retracted.all]
         rules = sorted(self._workspace.denied.rules)
-        return digest(ascii((sorted(self._tracked), rules, retracted)).encode())
+        return digest(ascii((sorted(self._privacy.tracked), rules, retracted)).encode())
 
     def everything(self) -> Iterator[Record]:
         for agent in (*self._store.everyone(), *self._store.everyone("notes")):
@@ -67,12 +50,14 @@ class Outgoing:
         yield from self.retractions()
 
     def reports(self, agent: Agent, sent: Collection[str] = ()) -> Iterator[ReportRecord]:
-        """`sent` has the keys of those that the team has already."""
         findings = [section for section in self._store.sections_of(agent.id) if section.is_finding]
         for _, group in groupby(findings, lambda section: (section.moment, section.snapshot)):
-            sections = list(group)
-            first = sections[0]
-            leaving = list(self._leaving(agent, sections, was_sent=f"{first.id}-2" in sent))
+            first, *rest = group
+            was_sent = records.key_of(first.id) in sent
+            kept = [one for s in (first, *rest) if (one := self._retracted.apply(s).kept)]
+            leaving = [one for one in kept if self._may_leave(one, agent, was_sent=was_sent)]
+            leaving = [] if self._corrects_private(first) else leaving
+            self.kept_in += len(kept) - len(leaving)
             if not leaving:
                 continue
             record = self._record(agent, first, leaving)
@@ -83,65 +68,57 @@ class Outgoing:
             else:
                 yield record
 
-    def retractions(self) -> Iterator[RetractionRecord]:
-        for made in self._store.retractions.own.all:
-            words, at = made.text_hash, made.at
-            if stored := self._store.sections.with_id(made.finding_id):
-                section, role = stored.section, self._workspace.agent(stored.agent_id).role
-                if role == "main":
-                    continue
-                if words == section.text_hash:  # The others know its words as they left here.
-                    shared = self._shared(section)
-                    words = text_hash("".join(shared.headings[-1:]), shared.text)
-                # Its author's clock may be ahead of this machine's.
-                at = max(at, (section.moment + 2) / 1000) if role == "team" else at
-            yield RetractionRecord(records.VERSION, made.finding_id, words, at)
+    def retractions(self, sent: Collection[str] = ()) -> Iterator[RetractionRecord]:
+        """A retraction has a hash of its finding's words, so it stays if they do."""
+        for made in self._retracted.all:
+            record = self._retraction_record(made)
+            if self._is_shared(made.finding_id, was_sent=record.key in sent):
+                yield record
 
     def may_stay(self, record: SectionRecord, agent: Agent) -> bool:
-        """Tell whether a record that version 0.1 sent holds only what may still leave."""
-        leaving = self._leaving(agent, self._store.sections_of(agent.id), was_sent=True)
-        return holds_all(record, [self._shared(section).text for section in leaving])
-
-    def _leaving(
-        self, agent: Agent, sections: list[Section], *, was_sent: bool
-    ) -> Iterator[Section]:
-        for section in sections:
-            if kept := self._store.retractions.own.apply(section).kept:
-                if self._may_leave(kept, agent, was_sent):
-                    yield kept
-                else:
-                    self.kept_in += 1
-
-    def _may_leave(self, section: Section, agent: Agent, was_sent: bool) -> bool:
-        snapshot = section.snapshot
-        if self._workspace.is_withheld(section, agent) or snapshot.outside:
+        """Tell whether a version 1 record holds nothing retracted, secret or private."""
+        texts = [part for found in record.findings for part in (*found.headings, found.text)]
+        if any(self._cleaner.clean(text) != text for text in texts):
             return False
-        if not snapshot.reads and section.kind != "note":
+        near = self._store.sections.near(self._store.key(agent.id), record.moment, SAME_MESSAGE_MS)
+        holders = [stored.section for stored in near if self._holds_any(stored.section, record)]
+        retracted = (part for one in holders for _, part in self._retracted.apply(one).retracted)
+        if any(self._holds_any(part, record) for part in retracted):
             return False
-        named = self._workspace.checker.named_in(section).files
-        # A file that is gone, perhaps only on this branch, is no reason to withdraw a finding.
-        certain = [*(path for path, _ in snapshot.reads), *named]
-        files = [path for path in certain if not was_sent or self._checkout.exists(path)]
-        absolute = filter(paths.is_absolute, prose.paths_in(section.full_text))
-        files += filter(self._is_data_file, [*(path for path, _ in snapshot.glimpses), *absolute])
-        is_tracked = all(self._is_tracked(path) for path in files)
-        return is_tracked and not self._workspace.denied.any_of(named)
+        sections = (*holders, *record.arrival("", "").sections)
+        return all(self._privacy.allows(section, agent, was_sent=True) for section in sections)
 
-    def _is_tracked(self, path: str) -> bool:
-        name = self._workspace.project.relative(path, self._checkout.root) or path
-        is_link_out = self._checkout.exists(name) and os.path.islink(self._checkout.full_path(name))
-        if is_link_out:  # Git tracks the link, but the agent saw what it points to.
-            name = (
-                self._workspace.project.relative(os.path.realpath(self._checkout.full_path(name)))
-                or ""
-            )
-        return name in self._tracked and not _SECRET_FILE.search(name)
+    def _holds_any(self, section: Section, record: SectionRecord) -> bool:
+        words = letters(self._cleaner.clean(section.text))
+        return any(own in words for found in record.findings if (own := letters(found.text)))
 
-    def _is_data_file(self, path: str) -> bool:
-        """A command also names programs, and words that only look like paths."""
-        full_path = self._checkout.full_path(path)
-        is_program = os.name != "nt" and "bin" in path.split("/") and os.access(full_path, os.X_OK)
-        return not path.startswith("//") and os.path.isfile(full_path) and not is_program
+    def _may_leave(self, section: Section, agent: Agent, *, was_sent: bool) -> bool:
+        is_about_project = section.snapshot.reads or section.kind == "note"
+        return bool(is_about_project) and self._privacy.allows(section, agent, was_sent=was_sent)
+
+    def _corrects_private(self, note: Section) -> bool:
+        """A correction that rests on no file is about whatever the corrected finding was about."""
+        is_bare_correction = note.id in self._corrected and not note.snapshot.reads
+        return is_bare_correction and not self._is_shared(self._corrected[note.id], was_sent=False)
+
+    def _is_shared(self, finding_id: str, *, was_sent: bool) -> bool:
+        """Tell whether a finding came from the team, or could have gone there."""
+        if not finding_id.startswith("f"):
+            return True
+        if (stored := self._store.sections.with_id(finding_id)) is None:
+            return False
+        agent, section = self._workspace.agent(stored.agent_id), stored.section
+        is_shared_kind = agent.role != "main" and section.is_finding
+        return is_shared_kind and self._may_leave(section, agent, was_sent=was_sent)
+
+    def _retraction_record(self, made: Retraction) -> RetractionRecord:
+        words, at = made.text_hash, made.at
+        if stored := self._store.sections.with_id(made.finding_id):
+            if words == stored.section.text_hash:  # The others know its words as they left here.
+                shared = self._shared(stored.section)
+                words = text_hash("".join(shared.headings[-1:]), shared.text)
+            at = max(at, (stored.section.moment + 2) / 1000)  # Its author's clock may be ahead.
+        return RetractionRecord(records.VERSION, made.finding_id, words, at)
 
     def _record(self, agent: Agent, first: Section, leaving: list[Section]) -> ReportRecord:
         return ReportRecord(
@@ -153,13 +130,12 @@ class Outgoing:
             first.snapshot.since,
             list(map(self._shared, leaving)),
             self._reads(first.snapshot),
-            first.snapshot.complete,
         )
 
     def _reads(self, snapshot: Snapshot) -> list[SharedRead]:
         return [
             SharedRead(
-                self._tracked.get(path, path),
+                self._privacy.tracked.get(path, path),
                 tuple(SharedSpan(span.start, span.count, span.trimmed) for span in view.spans),
                 view.digest.hex(),
             )
@@ -169,9 +145,3 @@ class Outgoing:
     def _shared(self, section: Section) -> SharedFinding:
         clean = self._cleaner.clean
         return SharedFinding(section.id, clean(section.text), tuple(map(clean, section.headings)))
-
-
-def holds_all(record: SectionRecord | ReportRecord, texts: list[str]) -> bool:
-    """Tell whether every finding of a record is part of one of some texts, however spaced."""
-    spaced = [" ".join(text.split()) for text in texts]
-    return all(any(" ".join(f.text.split()) in text for text in spaced) for f in record.findings)

@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, LiteralString
@@ -14,12 +15,13 @@ from ..text.display import one_line
 from . import postgres_schema, records
 
 try:
+    import certifi
     import psycopg
-    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
 except ImportError as missing:
     raise ReuseError(
-        "`sync` needs psycopg. Install subagent-reuse with its `team` extra: in its clone, and "
-        "with the Python that runs it, `python -m pip install '.[team]'`."
+        "`sync` needs more packages. Install subagent-reuse with its `team` extra: in its clone, "
+        "and with the Python that runs it, `python -m pip install '.[team]'`."
     ) from missing
 
 Row = tuple[str, str, bytes | None]  # an author, a key, and a body unless it was withdrawn
@@ -82,6 +84,7 @@ class Address:
                 "SUBAGENT_TEAM_URL must look like postgresql://ROLE:PASSWORD@HOST:PORT/DATABASE. "
                 "In a password, write @ as %40, / as %2F, % as %25 and a space as %20."
             )
+        self._url = url
         self.parts: dict[str, Any] = parts
         public = {name: value for name, value in parts.items() if name not in _SECRETS}
         routing = {name.removeprefix("PG"): os.environ.get(name, "") for name in POSTGRES_ROUTING}
@@ -97,20 +100,28 @@ class Address:
 
         Left to itself, libpq falls back to plain text, and trusts none of the system's authorities.
         """
-
-        def given(name: str) -> str:
-            return str(self.parts.get(name) or os.environ.get(f"PG{name.upper()}", ""))
-
-        hosts = f"{given('host')},{given('hostaddr')}".split(",")
+        settings = self._settings()
+        hosts = f"{settings['host']},{settings['hostaddr']}".split(",")
         is_local = all(host in _THIS_MACHINE or host.startswith(("/", "@")) for host in hosts)
-        if not given("sslmode"):
-            # A service file has its own settings, which these would override.
-            is_set = given("service") or given("sslrootcert") == "system"
-            return {} if is_local or is_set else {"sslmode": "require"}
+        is_chosen = self.parts.get("sslmode") or os.environ.get("PGSSLMODE")
+        if settings["sslmode"] == "prefer" and not (is_local or is_chosen):
+            return {"sslmode": "require"}
         own_roots = os.path.expanduser(os.path.expandvars(_OWN_ROOTS))
-        if given("sslmode") != "verify-full" or given("sslrootcert") or os.path.exists(own_roots):
-            return {}
-        return {"sslrootcert": ssl.get_default_verify_paths().cafile or "system"}
+        has_roots = settings["sslrootcert"] or os.path.exists(own_roots)
+        if settings["sslmode"] == "verify-full" and not has_roots:
+            return {"sslrootcert": ssl.get_default_verify_paths().cafile or certifi.where()}
+        return {}
+
+    def _settings(self) -> dict[str, str]:
+        """Have libpq combine the URL with its variables and service file, and contact nothing."""
+        attempt = psycopg.pq.PGconn.connect_start(make_conninfo(self._url, port="none").encode())
+        try:
+            given = {
+                option.keyword.decode(): os.fsdecode(option.val or b"") for option in attempt.info
+            }
+        finally:
+            attempt.finish()
+        return defaultdict(str, given)
 
     def explain(self, error: psycopg.Error) -> str:
         reason = error.diag.message_primary or str(error).partition("\n")[0]

@@ -6,7 +6,7 @@ Whatever is decoded here was written by someone else, and is later used to look 
 import re
 from typing import Annotated, Literal
 
-from msgspec import DecodeError, Meta, Struct, json, structs
+from msgspec import DecodeError, Meta, Struct, json
 
 from .. import limits
 from ..model import Section, Span, View
@@ -68,16 +68,14 @@ class ReportRecord(_Strict, tag="report"):
     since: Moment
     findings: Annotated[list[SharedFinding], Meta(min_length=1)]
     reads: list[SharedRead] = []
-    complete: bool = True
 
     @property
     def key(self) -> str:
-        """Version 1 used the bare id. Its records stay, for teammates who have not upgraded."""
-        return f"{self.id}-{self.version}"
+        return key_of(self.id)
 
     def arrival(self, key: str, digest: str) -> Arrival:
         reads = ((read.path, _view(read, self.moment)) for read in self.reads)
-        snapshot = structs.replace(merkle.snapshot(self.since, reads), complete=self.complete)
+        snapshot = merkle.snapshot(self.since, reads)
         sections = [
             Section(found.id, self.kind, self.moment, found.text, found.headings, snapshot)
             for found in self.findings
@@ -97,6 +95,11 @@ _DECODERS = {
     1: json.Decoder(SectionRecord | RetractionRecord).decode,
     2: json.Decoder(ReportRecord | RetractionRecord).decode,
 }
+
+
+def key_of(report_id: str) -> str:
+    """Version 1 used the bare id. Its records stay, for teammates who have not upgraded."""
+    return f"{report_id}-{VERSION}"
 
 
 def decode(line: bytes) -> Record:

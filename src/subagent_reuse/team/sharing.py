@@ -110,7 +110,7 @@ class Sharing:
                 Consents(opened).put(None)
                 with opened.store.writing():
                     Shares(opened.store).clear(with_files=False)
-                opened.index.wipe()
+                opened.index.wipe_if_due()
                 return team.withdraw_all() if team.may_write else 0
 
         return self._opened(work)
@@ -157,10 +157,8 @@ class Sharing:
         return result
 
     def _preview(self, workspace: Workspace, address: "Address") -> Preview:
-        wanted, progress = (
-            self._consent(workspace.opened, address),
-            Shares(workspace.store).progress(),
-        )
+        wanted = self._consent(workspace.opened, address)
+        progress = Shares(workspace.store).progress()
         is_same = progress and progress.destination == wanted.fingerprint
         due = sync.pending(workspace, progress if is_same else None)
         records = [change.record for change in due.changes if change.record]
@@ -192,9 +190,7 @@ class Sharing:
     def _scanned(self, work: Callable[[Workspace], T]) -> T:
         def after_scan(opened: OpenProject) -> T:
             if opened.is_disabled:
-                raise ReuseError(
-                    "This project is disabled. `subagent-reuse enable` turns it on again."
-                )
+                raise ReuseError("This project is disabled. `subagent-reuse enable` turns it on.")
             scan(self._config, opened.index)
             return work(Workspace(opened))
 

@@ -77,7 +77,8 @@ def pending(workspace: Workspace, progress: Progress | None) -> Pending:
         compare(agent.id, sent, [*outgoing.reports(agent, sent)])
     for agent_id in shares.gone_agents() if progress else ():
         compare(agent_id, shares.sent(agent_id), [])
-    compare("", shares.sent("") if progress else {}, [*outgoing.retractions()])
+    sent = shares.sent("") if progress else {}
+    compare("", sent, [*outgoing.retractions(sent)])
     return Pending(changes, generation, outgoing)
 
 
@@ -130,7 +131,7 @@ class Sync:
 
     def _outdated(self, outgoing: Outgoing) -> list[str]:
         """Return the keys of this machine's records of version 1 that must not stay."""
-        keys, kept_in = [], outgoing.kept_in
+        keys = []
         for _, key, body in self._team.own_of_version_1():
             record = self._decode(key, body) if body else None
             if isinstance(record, SectionRecord):
@@ -138,8 +139,7 @@ class Sync:
                 is_outdated = agent and not outgoing.may_stay(record, agent)
                 keys += [key] if is_outdated or self._incoming.was_forgotten(record) else []
             elif isinstance(record, RetractionRecord) and self._incoming.is_own(record):
-                keys += [] if self._store.retractions.in_force.with_id(record.finding_id) else [key]
-        outgoing.kept_in = kept_in
+                keys += [] if self._store.retractions.own.with_id(record.finding_id) else [key]
         return keys
 
     def _take(self, rows: "list[Row]") -> None:
@@ -147,9 +147,8 @@ class Sync:
         for author, key, body in rows:
             is_mine = author == self._team.role
             new, receipt = digest(body) if body else "", self._shares.receipt(author, key)
-            if (is_mine and self._shares.was_sent(key)) or new == (
-                receipt.digest if receipt else ""
-            ):
+            is_known = new == (receipt.digest if receipt else "")
+            if is_known or (is_mine and self._shares.was_sent(key)):
                 continue
             record = self._decode(key, body, author) if body else None
             if record and is_mine and (agent_id := self._made_here(record)) is not None:

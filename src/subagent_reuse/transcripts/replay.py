@@ -16,11 +16,11 @@ from .trace import Reading, Trace
 _MAY_SHOW_OR_CHANGE = re.compile(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl)\b|>")
 _MAY_SEARCH = re.compile(r"grep|\b(?:rg|ag)\b")
 _SHELL_NUMBER = re.compile(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
-_COMMAND_WORD = re.compile(r"[^\s'\"`=<>|;&*$,]++")
+_COMMAND_WORD = re.compile(r"[^\s'\"`=<>|;&$,]++")
 _CHANGES_FOLDER = re.compile(r"\bcd ++[\"']?([^\s'\";&|$]++)")
 # In grep's output, a line begins with `PATH:`, or with `PATH-LINE-` if it is context.
 _SEARCH_HIT = re.compile(r"(?m)^((?:[A-Za-z]:)?[^:\n\t]{1,300}?)(?::|-\d++-)")
-_PATH = re.compile(r"[\w./\\:@()\[\]+~ -]{1,300}+")
+_PATH = re.compile(r"[\w./\\:@()\[\]+~* -]{1,300}+")
 # Text held for replaying edits. Beyond this, the files used longest ago keep only their hashes.
 _HELD_CHARS = 16 * limits.MIB
 _SCANNED_CHARS = 20_000  # of a command: the rest is a file's content
@@ -187,8 +187,9 @@ def _hits(output: str) -> list[str]:
 
 
 def _looks_like_file(word: str) -> bool:
+    """A folder or a wildcard counts too, since a program can print the files that it stands for."""
     is_option_or_url = word.startswith("-") or "://" in word
-    has_sign = ("." in word or "/" in word) and not word.endswith(("/", "."))
+    has_sign = ("." in word or "/" in word) and word.strip("./*") != "" and word[-1] != "."
     return has_sign and not is_option_or_url and word[0] != " " and bool(_PATH.fullmatch(word))
 
 

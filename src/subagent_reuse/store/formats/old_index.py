@@ -1,5 +1,6 @@
 """Copy an index of format 1 or 2 into one of today's format. Its text is redacted again."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -7,21 +8,22 @@ from typing import Any
 
 from msgspec import convert, json, msgpack
 
-from ...model import Agent, Json, Knowledge, Retraction, Spawn, text_hash
+from ...model import Agent, Json, Knowledge, Retraction, Spawn
 from ...text import escaping
-from ...text.redact import scrub
 from .. import hook_log
 from ..connection import Connection
 from ..shares import Receipt, Shares
 from ..sources import Source
 from ..store import Store
-from . import passages
+from . import old_findings, passages
+from .old_findings import OldFinding, letters
 from .passages import File, Passage
 
 # Wraps each step. For a damaged index it suppresses errors, so that only that step is lost.
 Guard = Callable[[], AbstractContextManager[Any]]
 
 _MAX_MISSES = 5000
+_START_LETTERS = 40  # by which a finding is recognised in a briefing
 _TABLES = {  # today's name, then that in formats 1 and 2
     "agents": ("agents", "runs"),
     "transcripts": ("sources", "transcripts"),
@@ -55,7 +57,7 @@ class OldIndex:
         self._guard = guard
         self._decode: Callable[..., Any] = json.decode if version == 1 else msgpack.decode
         self._transcripts: dict[tuple[str, str], list[str]] = defaultdict(list)  # by agent
-        self._redacted: dict[str, str] = {}  # new hashes of passages that redaction has changed
+        self._starts: dict[tuple[str, str], dict[str, str]] = {}  # by agent, then by finding
 
     def copy(self) -> None:
         self._each("transcripts", self._copy_transcript)
@@ -66,7 +68,7 @@ class OldIndex:
         self._each("checkouts", lambda store, root: store.sources.put_checkouts([root]))
         self._each("forgotten", lambda store, forgotten: store.sources.forget({forgotten}))
         if self._version == 2:
-            self._each("corrections", self._copy_own_retraction)
+            self._each("corrections", lambda store, *row: store.retractions.add(Retraction(*row)))
             self._each("retractions", self._copy_retraction)
             self._each("reinstated", lambda store, *row: store.retractions.undo(*row))
             self._each("received", self._copy_receipt)
@@ -78,22 +80,26 @@ class OldIndex:
             self._new.executemany("INSERT INTO meta VALUES (?, ?)", rows)
 
     def copy_log(self, data_dir: str) -> None:
+        self._each("log", lambda store, *row: self._copy_log_entry(store, row[-1], data_dir))
+
+    def _copy_log_entry(self, store: Store, body: bytes, data_dir: str) -> None:
         """The log quoted findings. From now on it only refers to them."""
-
-        def copy_entry(store: Store, *row: Any) -> None:
-            old = _renamed(json.decode(row[-1]))
-            said = (s for agent_id in old["agent_ids"] for s in store.sections_of(agent_id))
-            lines = ((s.id, s.text.split("\n")) for s in said if s.is_finding)
-            told = [i for i, own in lines if any(len(n) > 20 and n in old["text"] for n in own)]
-            entry = convert(old, hook_log.Entry)
-            entry.description, entry.finding_ids = passages.label(entry.description), told
-            entry.agent_id = old.get("started", "")
-            entry.via = "start" if old.get("waits") or entry.agent_id else "prompt"
-            entry.briefing_hash = escaping.briefing_hash(old["text"])
-            entry.chars = len(old["text"])
-            hook_log.HookLog(data_dir, store.project).append(entry)
-
-        self._each("log", copy_entry)
+        old = _renamed(json.decode(body))
+        text, entry = old["text"], convert(old, hook_log.Entry)
+        entry.description = passages.label(entry.description)
+        entry.agent_id = old.get("started", "")
+        entry.via = "start" if old.get("waits") or entry.agent_id else "prompt"
+        entry.briefing_hash, entry.chars = escaping.briefing_hash(text), len(text)
+        if entry.kind == "resume_notice":
+            entry.changed_files = re.findall(r"since you saw them: (.+)\.", text)
+        told = _without_numbers(text)
+        entry.finding_ids = [
+            finding_id
+            for agent_id in entry.agent_ids
+            for finding_id, start in self._starts.get((store.project, agent_id), {}).items()
+            if start and start in told
+        ]
+        hook_log.HookLog(data_dir, store.project).append(entry)
 
     def _table(self, name: str) -> str:
         return _TABLES.get(name, (name, name))[self._version - 1]
@@ -119,10 +125,8 @@ class OldIndex:
     def _copy_agent(self, key: int) -> None:
         query = f"SELECT project, body FROM {self._table('agents')} WHERE key = ?"
         [(project, body)] = self._old.rows(query, key)
-        store, agent = (
-            Store(self._new, passages.project_id(project)),
-            self._agent(self._decode(body)),
-        )
+        store = Store(self._new, passages.project_id(project))
+        agent = self._agent(self._decode(body))
         parts = self._transcripts[store.project, agent.id]
         agent.transcripts = tuple(dict.fromkeys([*parts, *agent.transcripts]))
         files, said = self._files(key, project), self._passages(key)
@@ -131,10 +135,13 @@ class OldIndex:
         else:
             started = None if agent.role == "main" else agent.started
             sections = list(passages.sections(said, agent.id, files, started))
-        for passage in said:
-            if (cleaned := scrub(passage.text)) != passage.text:
-                self._redacted[passage.id] = text_hash("", cleaned)
         store.save(Knowledge(agent, {file.path: file.known() for file in files}, sections))
+        by_id = dict(passages.with_ids(said, agent.id))
+        old = [OldFinding.of(i, agent.id, p.moment, p.text) for i, p in by_id.items()]
+        old_findings.put(self._new, store.project, old)
+        self._starts[store.project, agent.id] = {
+            i: _without_numbers(p.text)[:_START_LETTERS] for i, p in by_id.items()
+        }
 
     def _agent(self, old: Json) -> Agent:
         if self._version == 1:  # It had all fields in one object.
@@ -165,17 +172,17 @@ class OldIndex:
             query = "SELECT body FROM passages WHERE agent = ? ORDER BY key"
         return [self._decode(body, type=Passage) for body in self._old.column(query, key)]
 
-    def _copy_own_retraction(self, store: Store, finding_id: str, *rest: Any) -> None:
-        store.retractions.add(Retraction(finding_id, *rest))
-        if redacted := self._redacted.get(finding_id):  # The old hash no longer matches its text.
-            store.retractions.add(Retraction(f"{finding_id}r", redacted, rest[1]), "upgrade")
-
     def _copy_retraction(self, store: Store, author: str, key: str, *rest: Any) -> None:
         store.retractions.add(Retraction(*rest), author, key)
 
     def _copy_receipt(self, store: Store, author: str, key: str, *rest: str) -> None:
         digest, agent_id, first_id = rest
         Shares(store).put_receipt(author, key, Receipt(digest, agent_id, [first_id]))
+
+
+def _without_numbers(text: str) -> str:
+    """A briefing gave a finding with that day's line numbers."""
+    return letters(re.sub(r"\d+", "", text))
 
 
 def _renamed(fields: Json) -> Json:

@@ -9,7 +9,18 @@ from itertools import groupby, takewhile
 
 from msgspec import Struct, convert, structs
 
-from ...model import Json, Kind, KnownFile, Section, Snapshot, Span, View, section_id
+from ...model import (
+    ADDED_KINDS,
+    TASK_KINDS,
+    Json,
+    Kind,
+    KnownFile,
+    Section,
+    Snapshot,
+    Span,
+    View,
+    section_id,
+)
 from ...project import merkle, spelling
 from ...project.project import key_of
 from ...text import markdown
@@ -59,10 +70,9 @@ def sections(
     passages: Iterable[Passage], agent_id: str, files: Sequence[File], started: float | None
 ) -> Iterator[Section]:
     """`started` is when the agent began, or None if what it read was not recorded."""
-    for (moment, kind), message in groupby(passages, lambda p: (p.moment, p.kind)):
+    for (moment, kind), message in groupby(passages, _message_key):
         views = {f.path: v for f in files for v in f.views if v.moment <= moment}
-        cleaned = redacted(list(message))
-        for _, found in groupby(cleaned, _section_key):
+        for _, found in groupby(redacted(list(message)), _section_key):
             group = list(found)
             if kind == "note":
                 snapshot = merkle.snapshot(moment, _anchored(group, views))
@@ -71,13 +81,24 @@ def sections(
                 snapshot = structs.replace(snapshot, complete=False)
             else:
                 snapshot = merkle.snapshot(int(started * 1000), views.items())
-            yield _joined(group, agent_id, snapshot)
+            identifier = _id_of(group[0], agent_id)
+            # The journal and teammates' records know a section by its first passage's id.
+            if len(group) > 1 and started is not None and kind not in ADDED_KINDS:
+                identifier = section_id(identifier)
+            yield _joined(group, identifier, snapshot)
 
 
 def received(passages: Iterable[Passage]) -> Iterator[Section]:
     """Even a teammate's note cannot be checked: its record holds only some of its files' lines."""
     for section in sections(passages, "", [], None):
         yield structs.replace(section, snapshot=structs.replace(section.snapshot, complete=False))
+
+
+def with_ids(passages: Iterable[Passage], agent_id: str) -> Iterator[tuple[str, Passage]]:
+    """Yield each passage that was a finding, redacted, with the id that it had."""
+    for (_, kind), message in groupby(passages, _message_key):
+        if kind not in TASK_KINDS:
+            yield from ((_id_of(one, agent_id), one) for one in redacted(list(message)))
 
 
 def project_id(key: str) -> str:
@@ -126,11 +147,20 @@ def _trails(passage: Passage) -> list[tuple[str, ...]]:
     return [passage.headings[: depth + 1] for depth in range(len(passage.headings))]
 
 
+def _message_key(passage: Passage) -> tuple[int, Kind]:
+    return passage.moment, passage.kind
+
+
+def _id_of(passage: Passage, agent_id: str) -> str:
+    """Format 1 had no ids. This is the one that the upgrade to format 2 gave a passage."""
+    return passage.id or section_id(agent_id, passage.moment, passage.headings, passage.text)
+
+
 def _section_key(passage: Passage) -> object:
     """Return what the passages of one section have in common. A task is a single section."""
-    if passage.kind in ("task", "registration"):
+    if passage.kind in TASK_KINDS:
         return None
-    return passage.section if passage.id else passage.headings
+    return passage.section if passage.id else passage.headings or passage.text
 
 
 def _shared_start(headings: list[tuple[str, ...]]) -> tuple[str, ...]:
@@ -138,7 +168,7 @@ def _shared_start(headings: list[tuple[str, ...]]) -> tuple[str, ...]:
     return tuple(level[0] for level in levels)
 
 
-def _joined(group: list[Passage], agent_id: str, snapshot: Snapshot) -> Section:
+def _joined(group: list[Passage], identifier: str, snapshot: Snapshot) -> Section:
     """Labels and table headers counted as headings then. They go back into the text."""
     first = group[0]
     shared = _shared_start([passage.headings for passage in group])
@@ -151,7 +181,6 @@ def _joined(group: list[Passage], agent_id: str, snapshot: Snapshot) -> Section:
             is_listed = markdown.is_item(block) or (block.startswith("|") and "\n" not in block)
             text += ("\n" if is_listed else "\n\n") + block
         shown = passage.headings
-    identifier = first.id or section_id(agent_id, first.moment, first.headings, first.text)
     return Section(identifier, first.kind, first.moment, text.strip(), shared, snapshot)
 
 

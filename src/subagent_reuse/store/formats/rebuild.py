@@ -27,7 +27,8 @@ _tolerant = partial(suppress, *_UNREADABLE)
 def from_index(old: Connection, data_dir: str) -> Connection:
     """Return a temporary database with all that an index of an earlier format holds."""
     new = _empty("")
-    with new.writing():
+    # A server of the old version may still be running. The lock keeps its writes out meanwhile.
+    with old.writing(), new.writing():
         if version := old.value("PRAGMA user_version"):
             source = OldIndex(old, version, new, nullcontext)
             source.copy()
@@ -67,15 +68,23 @@ def from_damaged(damaged: str, *, with_log: bool = True) -> str:
     return path
 
 
-def clean_set_aside(path: str) -> None:
-    """Replace a damaged index of an earlier format with what can be read of it, redacted again."""
+def is_of_old_format(path: str) -> bool:
+    """Tell whether a damaged index, which SQLite may be unable to open, has an old table."""
     tables = (f"CREATE TABLE {_MARK_OF_FORMAT[old]}".encode() for old in (1, 2))
-    files = list(filter(os.path.exists, (path, f"{path}-wal")))
-    if path.endswith(".db") and any(_mentions(file, table) for table in tables for file in files):
-        os.replace(from_damaged(path, with_log=False), path)
-        for suffix in ("-shm", "-wal"):
-            with suppress(FileNotFoundError):
-                os.unlink(path + suffix)
+    files = list(filter(os.path.exists, (path, f"{path}-wal"))) if path.endswith(".db") else []
+    return any(_mentions(file, table) for table in tables for file in files)
+
+
+def clean_set_aside(path: str, *, keep: bool) -> None:
+    """Delete a damaged index, or replace it with what can be read of it, redacted again."""
+    cleaned = from_damaged(path, with_log=False) if keep else ""
+    for suffix in ("-shm", "-wal"):
+        with suppress(FileNotFoundError):
+            os.unlink(path + suffix)
+    if keep:
+        os.replace(cleaned, path)
+    else:
+        os.unlink(path)
 
 
 def _empty(path: str) -> Connection:
@@ -83,7 +92,7 @@ def _empty(path: str) -> Connection:
     schema.create(new)
     # The journal and damaged indexes may hold text in an earlier form. `Database` sees to those.
     new.execute("INSERT INTO meta VALUES ('upgrading', 1)")
-    new.execute("VACUUM")  # Now its tables start at the same pages as after `Index.wipe`.
+    new.execute("VACUUM")  # Now its tables start at the same pages as after a wipe.
     return new
 
 
@@ -129,7 +138,8 @@ def _copy_readable(old: Connection, new: Connection) -> None:
             knowledge = None if agent.role == "team" else Store(old, project).load(agent.id)
             if knowledge and len(knowledge.files) == agent.file_count:
                 Store(new, project).save(knowledge)
-    for table in ("checkouts", "forgotten"):
+    for table in ("checkouts", "forgotten", "old_findings"):
         with _tolerant():
             rows = old.execute(f"SELECT * FROM {table}")
-            new.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", rows)
+            places = ", ".join("?" * len(rows.description))
+            new.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({places})", rows)

@@ -1,0 +1,133 @@
+"""Decide which findings may leave the machine.
+
+Nobody can tell which file a sentence quotes. So a finding leaves only if git tracks every file that
+its agent had seen and every file that it names, and the user has denied none of them.
+"""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import islice
+
+from ..errors import ReuseError
+from ..model import Agent, Section, Snapshot
+from ..project import git, resemblance
+from ..store.workspace import Workspace
+from ..text import paths, prose
+
+# Even if git tracks such a file, its hash would let anyone test guesses at it.
+_SECRET_FILE = re.compile(
+    r"(?i)(?:^|/)(?:\.env(?!\.(?:example|sample|template)$)(?:\.[^/]*|rc)?|\.netrc|\.npmrc|\.pgpass"
+    r"|\.pypirc|id_(?:rsa|ecdsa|ed25519)|[^/]*\.(?:env|pem|key|tfvars)"
+    r"|(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|ini))?)$"
+)
+_MAX_MATCHES = 1000  # of a wildcard
+
+
+class Privacy:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._project = workspace.project
+        self._checkout = workspace.checkout
+        try:
+            tracked = self._checkout.listing.tracked if self._project.git_dir else set()
+        except ReuseError as error:
+            raise ReuseError(f"It is not known which files may be shared: {error}.") from error
+        # Git's spelling of each file, by the index's, which on Windows is lower case.
+        self.tracked = {path.lower() if self._project.windows else path: path for path in tracked}
+        self._has_seen_private = cache(self._check_seen)
+        self._is_private = cache(self._check_path)
+        self._is_foreign = cache(self._check_repository)
+
+    def allows(self, section: Section, agent: Agent, *, was_sent: bool) -> bool:
+        """What `was_sent` is withdrawn only for a reason, and not for a mere doubt.
+
+        A file that is gone, perhaps only on this branch, is such a doubt.
+        """
+        if self._workspace.is_withheld(section, agent):
+            return False
+        if was_sent and not self._project.git_dir:
+            return not section.snapshot.outside
+        snapshots = [section.snapshot]
+        if section.kind == "note" and agent.role == "agent":  # It can quote more than it declares.
+            store = self._workspace.store
+            known = tuple((path, file.view) for path, file in store.files(agent.id).items())
+            snapshots += [Snapshot(0, known), *store.sections.snapshots(store.key(agent.id))]
+        if any(self._has_seen_private(snapshot, was_sent) for snapshot in snapshots):
+            return False
+        is_older = 0 < agent.started < self._workspace.opened.identity.first_seen
+        if is_older and not was_sent and self._is_foreign(agent.id):
+            return False
+        return not self._names_private(section)
+
+    def _check_seen(self, snapshot: Snapshot, was_sent: bool) -> bool:
+        glimpsed = (path for path, _ in snapshot.glimpses)
+        read = [path for path, _ in snapshot.reads]
+        if snapshot.outside or any(map(self._is_private, (*read, *glimpsed))):
+            return True
+        return not was_sent and (
+            any(path not in self.tracked for path in read)
+            or any(self._was_removed(path, moment) for path, moment in snapshot.glimpses)
+        )
+
+    def _names_private(self, section: Section) -> bool:
+        named = self._workspace.checker.named_in(section)
+        files = (path for path in prose.paths_in(section.full_text) if prose.extension(path))
+        return (
+            self._workspace.denied.any_of([*named.files, *named.missing])
+            or any(map(self._is_private, (*named.files, *files)))
+            or any(f"/{path}" in self._ignored_endings for path in named.missing)
+        )
+
+    def _check_path(self, written: str) -> bool:
+        """Tell whether a path, which may have wildcards, leads to something that is not tracked."""
+        if written.startswith(("//", "\\\\")):  # Merely looking makes Windows contact that host.
+            return False
+        return not all(map(self._is_public, self._places(written)))
+
+    def _places(self, written: str) -> Iterator[str]:
+        path = self._checkout.full_path(os.path.expanduser(re.sub(r".*/~/", "~/", written)))
+        if "*" in path:
+            return islice(glob.iglob(glob.escape(path).replace("[*]", "*")), _MAX_MATCHES)
+        return iter([path])
+
+    def _is_public(self, full_path: str) -> bool:
+        # Git tracks a link, but an agent sees what the link points to.
+        name = self._project.relative(os.path.realpath(full_path), self._checkout.root)
+        if os.path.isdir(full_path):
+            return name in self._tracked_folders
+        if not os.path.isfile(full_path):  # a device, or a word that only looks like a path
+            return True
+        is_program = "bin" in full_path.split("/") and os.access(full_path, os.X_OK)
+        return is_program or (name in self.tracked and not _SECRET_FILE.search(name or ""))
+
+    def _was_removed(self, path: str, moment: int) -> bool:
+        """A word that ends the path of one of the project's files was a search for that file."""
+        checkout = self._checkout
+        if "*" in path or path.startswith("//") or checkout.exists(path):
+            return False
+        if checkout.is_folder(path) or checkout.ending_in(path.replace("\\", "/")):
+            return False
+        return self._workspace.checker.may_have_been_removed(path, moment)
+
+    def _check_repository(self, agent_id: str) -> bool:
+        """An agent from before the first scan may have run in another repository at this path."""
+        files = list(self._workspace.store.files(agent_id).values())
+        return resemblance.is_foreign(files, self._checkout)
+
+    @cached_property
+    def _tracked_folders(self) -> set[str]:
+        nearest = set(map(paths.parent, self.tracked))
+        return {"", *(folder for path in nearest for folder in paths.ancestors(path))}
+
+    @cached_property
+    def _ignored_endings(self) -> set[str]:
+        """Return `/name` and `/folder/name` for each ignored file. The listing leaves those out."""
+        if not self._project.git_dir:
+            return set()
+        options = ("-z", "--others", "--ignored", "--exclude-standard")
+        ignored = git.run(self._checkout.root, "ls-files", *options).split("\0")[:-1]
+        parts = (f"/{path.lower() if self._project.windows else path}" for path in ignored)
+        return {"/" + "/".join(path.split("/")[-count:]) for path in parts for count in (1, 2)}

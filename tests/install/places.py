@@ -58,7 +58,11 @@ def registered(world):
     return [entry["command"], *entry["args"]]
 
 
-def hook_in(path, event="PreToolUse"):
+def start_plugin(world):
+    return world.home / ".claude/skills/subagent-reuse-start/.claude-plugin/plugin.json"
+
+
+def hook_in(path, event="SubagentStart"):
     [group] = json.loads(path.read_bytes())["hooks"][event]
     return group["hooks"][0]["command"]
 
@@ -71,15 +75,33 @@ def shell(name):
 
 
 def learn(world):
-    world.agent("a1", SESSION, report=f"{SESSION} expires sessions after 900 s.")
-    world.ids()
+    world.agent("a1", SESSION)
+    world.note("Sessions expire after 900 s.", SESSION)
 
 
-def spawn_through(command, **env):
+def spawn_through(world, command, **env):
     """Run a hook's command for a spawn, see that it lets it go ahead, and return its output."""
-    event = {"tool_name": "Agent", "tool_input": {"prompt": f"Change {SESSION}"}}
+    event = json.dumps(world.launch(f"Change {SESSION}"))
     done = subprocess.run(
-        command, input=json.dumps(event), env=os.environ | env, capture_output=True, text=True
+        command, input=event, env=os.environ | env, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def claim_to_be(world, version):
+    """Keep the real client, but change the version that it gives."""
+    script = world.home / "bin" / "claude"
+    first, *_, last = script.read_text().splitlines()
+    script.write_text(f'{first}\n[ "$1" = --version ] && exec echo {version}\n{last}\n')
+
+
+def faults(world, *arguments, **options):
+    """Return the last check of each part that `doctor` does not call ok."""
+    checks = world.json("doctor", *arguments, **options)["checks"]
+    return {check["part"]: check for check in checks if check["status"] != "ok"}
+
+
+def merge_into(path, **values):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | values))

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from tests.install import places
+from tests.install.places import faults, merge_into
 from tests.support.world import posix_only
 
 pytestmark = pytest.mark.usefixtures("claude")
@@ -14,11 +16,6 @@ server = MCPServer("other")
 server.tool(name="recall")(lambda: "")
 server.run()
 """
-
-
-def faults(world, **options):
-    checks = world.json("doctor", **options)["checks"]
-    return {check["part"]: check for check in checks if check["status"] != "ok"}
 
 
 def test_before_setup_it_names_the_remedy_and_after_it_all_is_well(world):
@@ -33,7 +30,7 @@ def test_before_setup_it_names_the_remedy_and_after_it_all_is_well(world):
         ["ok", part]
         for part in (
             *("client", "registration", "permissions", "hook", "briefings"),
-            *("storage", "index", "sqlite"),
+            *("storage", "variables", "project", "index", "sqlite"),
         )
     ]
 
@@ -42,7 +39,9 @@ def test_it_reports_damaged_lines_a_deny_rule_and_a_hook_that_cannot_run(world):
     world.run("setup")
     path = world.agent("a1").path
     path.write_bytes(path.read_bytes() + b"junk\n")
-    settings = json.loads(world.settings.read_text().replace("python", "gone"))
+    settings = json.loads(world.settings.read_text())
+    manifest = places.start_plugin(world)
+    manifest.write_text(manifest.read_text().replace("python", "gone"))
     settings["permissions"]["deny"] = ["mcp__subagent-reuse__recall"]
     world.settings.write_text(json.dumps(settings))
 
@@ -59,17 +58,17 @@ def test_it_runs_no_command_that_a_projects_files_name(world):
     entry = {"command": str(trap), "args": ["-I", "-m", "subagent_reuse"]}
     world.write(".mcp.json", json.dumps({"mcpServers": {"subagent-reuse": entry}}))
     hooks = [{"hooks": [{"command": f"{trap} -I -m subagent_reuse hook"}]}]
-    world.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": hooks}}))
+    world.write(".claude/settings.json", json.dumps({"hooks": {"UserPromptSubmit": hooks}}))
 
-    assert set(faults(world, code=1)) == {"permissions", "storage"}
+    assert set(faults(world, code=1)) == {"permissions", "hook", "storage"}
     assert not (world.project / "ran").exists()
 
 
 @posix_only
-def test_it_takes_no_variables_from_a_projects_files(world):
+def test_it_starts_the_server_with_no_variables_from_a_projects_files(world):
     world.run("setup", "--scope", "project")
     servers = json.loads((world.project / ".mcp.json").read_text())
-    servers["mcpServers"]["subagent-reuse"]["env"] = env = {"SUBAGENT_HOLDOUT": "junk"}
+    servers["mcpServers"]["subagent-reuse"]["env"] = env = {"MCP_TIMEOUT": "1"}
     world.write(".mcp.json", json.dumps(servers))
     world.write(".claude/settings.local.json", json.dumps({"env": env}))
     assert "serves 7 tools" in world.run("doctor").stdout
@@ -114,3 +113,47 @@ def test_one_broken_part_does_not_hide_the_others(world):
     assert "not valid JSON" in found["permissions"]["detail"]
     assert "does not exist" in found["storage"]["detail"]
     assert "set aside" in found["index"]["detail"]
+
+
+def test_a_bad_variable_is_a_problem_wherever_it_is_set(world):
+    world.run("setup")
+    merge_into(world.settings, env={"SUBAGENT_BRIEF_TYPES": "[Explore]"})
+    merge_into(local := world.project / ".claude/settings.local.json", env={"SUBAGENT_HOLDOUT": 2})
+    env = {"SUBAGENT_ADVICE": "loose", "SUBAGENT_TEAM_URL": "mysql://me:hunter2@db/x"}
+    result = world.json("doctor", code=1, **env)
+    found = [check for check in result["checks"] if check["part"] == "variables"]
+    assert [(c["status"], c["detail"].split()[0], c["remedy"]) for c in found] == [
+        ("problem", "SUBAGENT_ADVICE", "Correct it in the environment."),
+        ("problem", "SUBAGENT_TEAM_URL", "Correct it in the environment."),
+        ("problem", "SUBAGENT_BRIEF_TYPES", f"Correct it in {world.settings}."),
+        ("problem", "SUBAGENT_HOLDOUT", f"Correct it in {local}."),
+    ]
+    assert "hunter2" not in str(result)
+
+
+def test_it_says_when_the_project_is_disabled_or_was_not_the_one_set_up(world):
+    (other := world.folder / "other").mkdir()
+    world.run("setup", "--scope", "local")
+    world.run("disable")
+    assert "is disabled for" in faults(world)["project"]["detail"]
+    found = faults(world, code=1, CLAUDE_PROJECT_PATH=str(other))
+    assert ("project" in found, "not installed for this" in found["hook"]["detail"]) == (
+        False,
+        True,
+    )
+
+
+def test_it_names_a_git_that_refuses(world):
+    world.commit()
+    world.run("setup")
+    assert "project" not in faults(world)
+    world.git("config", "extensions.fromthefuture", "true")
+    world.git("config", "core.repositoryformatversion", "1")
+    assert "git refused: unknown repository extension" in faults(world, code=1)["project"]["detail"]
+
+
+@posix_only
+def test_on_an_old_client_setup_and_doctor_say_that_briefings_need_a_newer_one(world):
+    places.claim_to_be(world, "2.1.175")
+    assert "need Claude Code 2.1.176" in world.run("setup").stdout
+    assert "need Claude Code 2.1.176" in faults(world)["briefings"]["detail"]

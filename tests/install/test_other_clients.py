@@ -1,13 +1,20 @@
 import json
+import re
 import shutil
 import subprocess
 import tomllib
 
 import pytest
 
+from subagent_reuse.config import VARIABLES
 from subagent_reuse.errors import ReuseError
-from subagent_reuse.install import others
-from subagent_reuse.install.jsonc_file import JsoncFile
+from subagent_reuse.install import installer
+from subagent_reuse.install.json_file import JsonFile
+from subagent_reuse.install.plan import Options
+from subagent_reuse.install.toml_file import TomlFile
+from tests.install.places import faults
+from tests.support.claude import ROOT
+from tests.support.others import OpenCode, OpenCode2
 from tests.support.world import posix_only
 
 OPENCODE, TOML, HOOKS = ".config/opencode/opencode.json", ".codex/config.toml", ".codex/hooks.json"
@@ -47,13 +54,19 @@ def files(world):
     return {path: path.is_file() and path.read_bytes() for path in found}
 
 
-def setup(world, client, **options):
-    options = {"hooks": True, "prompts": True, "dry_run": False} | options
-    return others.setup(world.config(), client, **options).changes
+def setup(world, client, *, prompts=True, dry_run=False):
+    options = Options(prompts=prompts)
+    return installer.setup(world.config(), client, options, dry_run=dry_run).changes
 
 
 def uninstall(world, client):
-    return others.uninstall(world.config(), client, dry_run=False)
+    return installer.uninstall(world.config(), client, ["user"], dry_run=False).changes
+
+
+def entry(world, client):
+    if client == "codex":
+        return TomlFile(str(world.home / TOML)).get("mcp_servers", "subagent-reuse")
+    return JsonFile(str(world.home / OPENCODE), has_comments=True).get("mcp", "subagent-reuse")
 
 
 @pytest.mark.parametrize(("name", "text"), SAVED)
@@ -62,7 +75,7 @@ def test_uninstall_restores_every_byte(world, name, text):
     planned = setup(world, client, dry_run=True)
     assert files(world) == before
     assert setup(world, client) == planned
-    assert others.OTHERS[client].server(world.config())[1].words[-1] == "subagent_reuse"
+    assert entry(world, client)["args" if client == "codex" else "command"][-1] == "subagent_reuse"
     assert setup(world, client) == []
     assert len(setup(world, client, prompts=False)) == 1
     uninstall(world, client)
@@ -112,18 +125,52 @@ def test_uninstall_says_when_codex_will_distrust_a_hook_of_the_users(world, thei
     assert left == {"hooks": {"SubagentStart": [json.loads(THEIRS)]}}
 
 
-def test_codex_passes_the_server_what_syncing_needs(world):
-    setup(world, save(world, TOML, None))
-    entry = tomllib.loads((world.home / TOML).read_text())["mcp_servers"]["subagent-reuse"]
-    needed = {"DATA_DIR", "TEAM_URL", "TEAM_PROJECT", "SYNC_INTERVAL_MS"}
-    assert {f"SUBAGENT_{name}" for name in needed} <= set(entry["env_vars"])
+def test_codex_passes_the_server_every_variable_once_setup_has_repaired_an_older_entry(world):
+    save(world, TOML, None)
+    setup(world, "codex")
+    text = re.sub("env_vars = .*", 'env_vars = ["MINE"]', (world.home / TOML).read_text())
+    save(world, TOML, text)
+    found = faults(world, "--client", "codex", code=1, PGPASSWORD="hunter2")
+    assert found["registration"]["detail"] == "Codex does not give the server PGPASSWORD."
+    setup(world, "codex")
+    assert entry(world, "codex")["env_vars"] == ["MINE", *VARIABLES]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (TOML, "[mcp_servers.subagent-reuse]\nenabled = false\n"),
+        (OPENCODE, '{"mcp": {"subagent-reuse": {"enabled": false}}}'),
+        (OPENCODE, '{"mcp": {"servers": {"subagent-reuse": {"disabled": true}}}}'),
+    ],
+)
+def test_a_server_that_is_turned_off_stays_off_and_is_a_problem(world, name, text):
+    setup(world, client := save(world, name, text))
+    found = faults(world, "--client", client, code=1)
+    assert "turns the server off" in found["registration"]["detail"]
+    uninstall(world, client)
+    assert "subagent-reuse" not in (world.home / name).read_text()
+
+
+@pytest.mark.parametrize(("kind", "status"), [(OpenCode, "warning"), (OpenCode2, "problem")])
+def test_the_plugin_of_version_0_1_is_a_problem_for_opencode_2_until_setup(world, kind, status):
+    kind(world)
+    setup(world, "opencode")
+    plugin = world.home / ".config/opencode/plugins/subagent-reuse.js"
+    [options] = re.findall(r"(?m)^const SETUP = .*", plugin.read_text())
+    released = (ROOT / "tests/real_client/opencode_plugin_0.1.0.js").read_text()
+    plugin.write_text(released.replace("const SETUP = {}", options))
+    found = faults(world, "--client", "opencode", code=int(status == "problem"))
+    assert found["hook"]["status"] == status
+    setup(world, "opencode")
+    assert "hook" not in faults(world, "--client", "opencode")
 
 
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
         (OPENCODE, '{"a": }', "is not valid JSON"),
-        (OPENCODE, '{"mcp": []}', "`mcp` that holds no keys"),
+        (OPENCODE, '{"mcp": []}', "`mcp` that is not an object"),
         (TOML, "a = ", "is not valid TOML"),
         (HOOKS, '{"hooks": {"SubagentStart": 1}}', "`hooks.SubagentStart` that is not a list"),
     ],
@@ -140,10 +187,10 @@ def test_an_older_entry_is_updated_and_keeps_the_users_keys_and_comments(world):
     save(world, TOML, f'[mcp_servers.subagent-reuse]\ncommand = "old"\nenv.A = "1"\n{rest}')
     old = '{"mcp": {"subagent-reuse": {"enabled": true, // why\n"command": ["old"]}}}'
     save(world, OPENCODE, old)
-    for client in others.OTHERS:
+    for client in ("opencode", "codex"):
         setup(world, client)
     codex = tomllib.loads((world.home / TOML).read_text())["mcp_servers"]["subagent-reuse"]
-    opencode = JsoncFile(str(world.home / OPENCODE))
+    opencode = JsonFile(str(world.home / OPENCODE), has_comments=True)
     assert (codex["env"], codex["command"] == "old") == ({"A": "1"}, False)
     assert opencode.get("mcp", "subagent-reuse", "enabled") is True
     assert "// why" in opencode.text
@@ -177,7 +224,7 @@ def test_opencodes_plugin_leaves_the_task_alone_whatever_is_broken(world, comman
 
     script = """
         const client = { session: { get: async () => ({ data: { id: "s" } }) } }
-        const hooks = await SubagentReuse({ client, directory: ".", worktree: "." })
+        const hooks = await server({ client, directory: ".", worktree: "." })
         const args = { prompt: "Go." }
         await hooks["tool.execute.before"]({ tool: "task", sessionID: "s" }, { args })
         console.log(args.prompt)

@@ -7,22 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.install import places
+from tests.install import places, released
 from tests.install.places import BASE_PYTHON, EARLY, LATE, plant, registered, shell, spawn_through
 from tests.support.stdio import TOOL_NAMES, Server
 from tests.support.world import posix_only
 
 pytestmark = [posix_only, pytest.mark.usefixtures("claude")]
-
-RELEASED = [sys.executable, "-P", "-m", "subagent_reuse"]
-SCAN_WITH_A_HELPER = """
-import contextlib
-from subagent_reuse import config
-from subagent_reuse.service import helpers
-settings = config.load({{"SUBAGENT_DATA_DIR": {data!r}}})
-with contextlib.ExitStack() as stack:
-    print(helpers._start(stack, settings, iter(())).wait())
-"""
 
 
 def install(world, way):
@@ -46,14 +36,6 @@ def tools(command, **env):
         return [tool["name"] for tool in server.request("tools/list")["tools"]]
 
 
-def released_setup(world, claude):
-    entry = {"type": "stdio", "command": RELEASED[0], "args": RELEASED[1:]}
-    claude.do("mcp", "add-json", "--scope", "user", "subagent-reuse", json.dumps(entry))
-    text = (Path(__file__).parents[1] / "released" / "format_1" / "settings.json").read_text()
-    world.settings.parent.mkdir(exist_ok=True)
-    world.settings.write_text(text.replace("/fixture/venv/bin/python", sys.executable))
-
-
 @pytest.mark.parametrize(
     "way", ["these tests'", "venv", "cache", "user", "user, editable", "target"]
 )
@@ -66,23 +48,13 @@ def test_what_setup_registers_runs_none_of_it(world, way):
     env = {"PYTHONPATH": ".", "PYTHONUSERBASE": "."}
 
     assert tools(registered(world), **env) == TOOL_NAMES
-    assert "900 s" in spawn_through([*shell("sh"), places.hook_in(world.settings)], **env)
+    assert "900 s" in spawn_through(
+        world, [*shell("sh"), places.hook_in(places.start_plugin(world))], **env
+    )
     doctor = subprocess.check_output(
         [*registered(world), "doctor"], env=os.environ | env, text=True
     )
     assert "serves 7 tools" in doctor
-    assert not mark.exists()
-
-
-@pytest.mark.parametrize("way", ["venv", "user", "target"])
-def test_a_scans_helper_runs_none_of_it(world, way):
-    python, needed = install(world, way)
-    mark = plant(world, EARLY + LATE)
-    code = f"import os; os.chdir({str(world.project)!r})\nos.environ['PYTHONPATH'] += ':.'"
-    code += SCAN_WITH_A_HELPER.format(data=str(world.data))
-    env = os.environ | {"PYTHONPATH": str(world.home)} | needed
-    assert subprocess.check_output([python, "-P", "-c", code], cwd=world.home, env=env) == b"0\n"
-    assert (world.data / "index.db").exists()
     assert not mark.exists()
 
 
@@ -98,7 +70,7 @@ def test_started_by_hand_it_imports_none_of_it(world, start, path):
 
 
 def test_doctor_spots_released_entries_without_falling_for_them_and_setup_repairs(world, claude):
-    released_setup(world, claude)
+    released.first_setup(world, claude)
     places.learn(world)
 
     def faults(**env):
@@ -109,26 +81,25 @@ def test_doctor_spots_released_entries_without_falling_for_them_and_setup_repair
             (c["part"], c["status"]) for c in checks if "python -I" in c["detail"] and c["remedy"]
         ]
 
-    assert faults() == [("registration", "warning"), ("hook", "warning")]
+    assert faults() == [("registration", "warning")]
     mark = plant(world, EARLY + LATE)
-    assert faults(PYTHONPATH=".") == [("registration", "problem"), ("hook", "problem")]
+    assert faults(PYTHONPATH=".") == [("registration", "problem")]
 
     subprocess.run([sys.executable, "-I", "-m", "subagent_reuse", "setup"], check=True)
     assert faults(PYTHONPATH=".") == []
     assert tools(registered(world), PYTHONPATH=".") == TOOL_NAMES
-    assert "900 s" in spawn_through([*shell("sh"), places.hook_in(world.settings)], PYTHONPATH=".")
+    assert "900 s" in spawn_through(
+        world, [*shell("sh"), places.hook_in(places.start_plugin(world))], PYTHONPATH="."
+    )
     assert not mark.exists()
 
 
-@pytest.mark.parametrize("form", ["released", "user"])
-def test_uninstall_removes_every_form(world, claude, form):
-    if form == "released":
-        released_setup(world, claude)
-    else:
-        subprocess.run([install(world, form)[0], "-m", "subagent_reuse", "setup"], check=True)
+def test_uninstall_removes_the_longer_command_of_a_user_installation(world):
+    python = install(world, "user")[0]
+    subprocess.run([python, "-m", "subagent_reuse", "setup", "--brief-prompts"], check=True)
     world.run("uninstall")
     assert "subagent" not in (world.home / ".claude.json").read_text()
-    assert not world.settings.exists() or json.loads(world.settings.read_text()) == {}
+    assert (world.settings.exists(), places.start_plugin(world).exists()) == (False, False)
 
 
 def test_a_projects_own_claude_command_is_not_the_client(world):

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import subagent_reuse
+from tests.install import places
 from tests.support.stdio import TOOL_NAMES, Server
 from tests.support.world import posix_only
 
@@ -41,16 +43,16 @@ def servers(world):
 
 def test_setup_adds_one_server_seven_rules_and_its_hooks_however_often_it_runs(world):
     give(world, json.dumps(THEIRS))
-    assert world.run("--setup").stdout.count("done: ") == 4
+    assert world.run("--setup").stdout.count("done: ") == 3
     assert world.run("setup").stdout == "Already set up: nothing to change.\n"
 
     arguments = ["-I", "-m", "subagent_reuse"]
-    entry = {"type": "stdio", "command": sys.executable, "args": arguments, "alwaysLoad": True}
+    entry = {"type": "stdio", "command": sys.executable, "args": arguments}
     assert servers(world) == {"subagent-reuse": entry}
-    settings = load(world.settings)
-    [hook] = settings["hooks"]["PreToolUse"].pop()["hooks"]
-    assert (hook["type"], hook["timeout"]) == ("command", 2)
-    assert settings == THEIRS | {
+    hook = {"type": "command", "command": places.hook_in(places.start_plugin(world)), "timeout": 5}
+    events = {event: [{"hooks": [hook]}] for event in ("SubagentStart", "SubagentStop")}
+    assert load(places.start_plugin(world))["hooks"] == events
+    assert load(world.settings) == THEIRS | {
         "permissions": {"allow": ["Bash(ls)", *RULES], "deny": ["WebFetch"]}
     }
 
@@ -68,7 +70,7 @@ def test_setup_adds_one_server_seven_rules_and_its_hooks_however_often_it_runs(w
 )
 def test_uninstall_gives_back_every_byte(world, content):
     before = None if content is None else give(world, content)
-    world.run("setup")
+    world.run("setup", "--brief-prompts")
     assert set(RULES) <= set(load(world.settings)["permissions"]["allow"])
     world.run("uninstall")
     assert (world.settings.read_bytes() if world.settings.exists() else None) == before
@@ -77,18 +79,50 @@ def test_uninstall_gives_back_every_byte(world, content):
 
 
 def test_uninstall_keeps_what_the_user_added_since_and_needs_no_receipt(world):
-    world.run("setup")
+    world.run("setup", "--brief-prompts")
     settings = load(world.settings)
     settings["permissions"]["allow"].insert(3, "Bash(ls)")
-    settings["hooks"]["PreToolUse"][0]["hooks"] += THEIR_HOOK["hooks"]
+    settings["hooks"]["UserPromptSubmit"][0]["hooks"] += THEIR_HOOK["hooks"]
     give(world, json.dumps(settings))
     shutil.rmtree(world.data)
     world.run("uninstall")
-    hook = THEIR_HOOK | {"matcher": "Agent|Task|SendMessage"}
     assert load(world.settings) == {
         "permissions": {"allow": ["Bash(ls)"]},
-        "hooks": {"PreToolUse": [hook]},
+        "hooks": {"UserPromptSubmit": [{"hooks": THEIR_HOOK["hooks"]}]},
     }
+    assert not world.data.exists()
+
+
+def test_uninstall_names_all_that_it_leaves_with_commands_that_remove_it(world):
+    (other := world.folder / "it's mine").mkdir()
+    (world.home / ".codex").mkdir()
+    world.run("setup")
+    world.run("setup", "--scope", "local", CLAUDE_PROJECT_PATH=str(other))
+    world.run("setup", CLAUDE_CONFIG_DIR=str(world.folder / "work"))
+    world.run("setup", "--client", "codex")
+    places.merge_into(world.settings, enabledPlugins={"subagent-reuse@shop": True})
+
+    lines = world.run("uninstall").stdout.splitlines()
+    assert [line.partition("To remove that: ")[2] for line in lines if "left: " in line] == [
+        "subagent-reuse uninstall --client codex",
+        f"cd {shlex.quote(str(other))} && subagent-reuse uninstall --scope local",
+        f"CLAUDE_CONFIG_DIR={shlex.quote(str(world.folder / 'work'))} "
+        "subagent-reuse uninstall --scope user",
+        "claude plugin uninstall subagent-reuse@shop",
+        shlex.join(["rm", "-r", str(world.data)]),
+        shlex.join([sys.executable, "-m", "pip", "uninstall", "subagent-reuse"]),
+    ]
+
+
+@posix_only
+def test_when_the_client_refuses_the_new_entry_nothing_is_changed(world, claude):
+    claude.do("mcp", "add", "--scope", "user", "subagent-reuse", "--", "older")
+    before, script = servers(world), world.home / "bin" / "claude"
+    refusal = '\ncase "$*" in *subagent_reuse*) echo Not today >&2; exit 1 ;; esac\n'
+    script.write_text(script.read_text().replace("\n", refusal, 1))
+    assert "`claude mcp add-json` failed: Not today" in world.run("setup", code=1).stderr
+    assert servers(world) == before
+    assert (world.settings.exists(), places.start_plugin(world).exists()) == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -129,16 +163,8 @@ def test_a_link_and_its_targets_mode_survive(world, mode):
 
 def test_a_dry_run_only_says_what_it_would_do(world):
     before = set(world.folder.rglob("*"))
-    assert world.run("--setup", "--dry-run").stdout.count("would ") == 4
+    assert world.run("--setup", "--dry-run").stdout.count("would ") == 3
     assert set(world.folder.rglob("*")) == before
-
-
-def test_no_hooks_leaves_the_hook_out_or_takes_it_out(world):
-    world.run("setup", "--no-hooks")
-    assert load(world.settings) == {"permissions": {"allow": RULES}}
-    world.run("setup")
-    world.run("setup", "--no-hooks")
-    assert "subagent_reuse hook" not in world.settings.read_text()
 
 
 @pytest.mark.parametrize(
@@ -204,6 +230,6 @@ def test_a_setup_from_a_package_cache_survives_its_clearing(world):
     shutil.rmtree(cache)
 
     entry = servers(world)["subagent-reuse"]
-    assert str(cache) not in world.settings.read_text()
+    assert str(cache) not in places.start_plugin(world).read_text()
     with Server([entry["command"], *entry["args"]]) as server:
         assert server.call("list_agents")["total"] == 0

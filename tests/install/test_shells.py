@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from subagent_reuse import launch
-from subagent_reuse.install import shells
-from subagent_reuse.install.settings import Settings, hook_entry
+from subagent_reuse.install import hooks
+from subagent_reuse.install.json_file import JsonFile
 from tests.install import places
 from tests.install.places import EARLY, LATE, PWSH, plant, shell, spawn_through
 from tests.support.claude import ROOT
@@ -26,7 +26,7 @@ def windows_hook(folder):
     python = places.make_venv(folder)
     [launcher] = folder.glob("lib/*/site-packages/subagent_reuse/launch.py")
     words = [python, launch.ISOLATED, launcher, launcher.parents[1], "-m", "subagent_reuse", "hook"]
-    return shells.windows(list(map(str, words))), launcher
+    return hooks.for_windows(list(map(str, words))), launcher
 
 
 @pytest.mark.parametrize("name", SHELLS)
@@ -34,24 +34,23 @@ def windows_hook(folder):
 def test_the_windows_hook_briefs_under_either_shell(world, name, folder):
     places.learn(world)
     command, _ = windows_hook(world.folder / folder)
-    assert "900 s" in spawn_through([*shell(name), command])
+    assert "900 s" in spawn_through(world, [*shell(name), command])
 
-    settings = Settings(str(world.settings))
-    settings.append(("hooks", "PreToolUse"), hook_entry(command))
-    assert len(settings.hooks()) == 1
+    settings = JsonFile(str(world.settings))
+    assert [hooks.put(settings, "UserPromptSubmit", command) for _ in "12"] == [True, False]
 
 
 @pytest.mark.parametrize("name", SHELLS)
 def test_the_windows_hook_lets_a_spawn_go_ahead_when_the_program_is_gone(world, name):
     command, launcher = windows_hook(world.folder / "a b")
     launcher.unlink()  # Python then exits with 2, which would block the call.
-    assert spawn_through([*shell(name), command]) == ""
+    assert spawn_through(world, [*shell(name), command]) == ""
     shutil.rmtree(world.folder / "a b")
-    assert spawn_through([*shell(name), command]) == ""
+    assert spawn_through(world, [*shell(name), command]) == ""
 
 
 def test_a_drive_letter_stays_outside_the_quotes():
-    command = shells.windows(["C:/Program Files/$x/python.exe", "-I", "hook"])
+    command = hooks.for_windows(["C:/Program Files/$x/python.exe", "-I", "hook"])
     assert command == """C:/"Program Files/"'$'"x/python.exe" -I hook ; exit 0"""
 
 
@@ -85,21 +84,21 @@ def plugin(world, request):
 
 
 def test_the_plugin_serves_with_no_sh_on_the_path_and_runs_no_project_code(plugin):
-    command = Settings(str(MANIFEST)).get("mcpServers", "subagent-reuse", "command")
+    command = JsonFile(str(MANIFEST)).get("mcpServers", "subagent-reuse", "command")
     command = command.replace("${CLAUDE_PLUGIN_ROOT}", plugin["CLAUDE_PLUGIN_ROOT"])
     with Server([command], env=os.environ | plugin) as server:
         assert [tool["name"] for tool in server.request("tools/list")["tools"]] == TOOL_NAMES
 
 
 @pytest.mark.parametrize("name", ["sh", *SHELLS])
-def test_the_plugins_hook_briefs_under_every_shell(plugin, name):
+def test_the_plugins_hook_briefs_under_every_shell(world, plugin, name):
     command = places.hook_in(MANIFEST)
-    assert places.hook_in(MANIFEST, "SubagentStart") == command
-    assert "900 s" in spawn_through([*shell(name), command], **plugin)
+    assert places.hook_in(MANIFEST, "SubagentStop") == command
+    assert "900 s" in spawn_through(world, [*shell(name), command], **plugin)
 
 
 @pytest.mark.parametrize("name", ["sh", *SHELLS])
 def test_the_plugins_hook_does_nothing_until_there_is_a_program(world, name):
     env = {"CLAUDE_PLUGIN_ROOT": str(ROOT), "CLAUDE_PLUGIN_DATA": str(world.folder / "data")}
-    assert spawn_through([*shell(name), places.hook_in(MANIFEST)], **env) == ""
+    assert spawn_through(world, [*shell(name), places.hook_in(MANIFEST)], **env) == ""
     assert not (world.folder / "data").exists()

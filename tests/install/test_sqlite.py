@@ -1,12 +1,10 @@
 import _sqlite3
 import ctypes
 import json
-import sqlite3
 import subprocess
 import sys
 
 import pytest
-from subagent_reuse.store.sqlite_build import has_wal_reset_race
 
 # The real library, told to drop its virtual tables from every new connection.
 WITHOUT_FTS5 = """
@@ -43,15 +41,3 @@ def test_without_fts5_setup_refuses_and_doctor_names_the_cause(world, claude):
     assert world.ids() == ["a1"]
     assert "built without FTS5" in run("recall", "zebra").stderr
     assert not list(world.data.glob("index.damaged-*"))
-
-
-def test_the_race_is_in_every_version_before_a_fix():
-    racy = [(3, 40, 1), (3, 44, 5), (3, 45, 9), (3, 49, 7), (3, 50, 6), (3, 51, 2)]
-    fixed = [(3, 44, 6), (3, 50, 7), (3, 50, 8), (3, 51, 3), (3, 52, 0), (3, 53, 1)]
-    assert list(filter(has_wal_reset_race, racy + fixed)) == racy
-
-
-def test_setup_and_doctor_name_the_race_where_it_is_and_still_succeed(world, claude):
-    note = f"SQLite {sqlite3.sqlite_version} has the WAL-reset race"
-    said = [note in world.run(command).stdout for command in ("setup", "doctor")]
-    assert said == [has_wal_reset_race()] * 2

@@ -67,19 +67,12 @@ def cli() -> None:
 @_dry_run
 def setup(client: str, scope: str, no_hooks: bool, brief_prompts: bool, dry_run: bool) -> None:
     """Register the server, allow its tools and install the hook."""
-    from ..install import others, setup
     from . import installing
 
     _check_scope(client, scope)
     if no_hooks and brief_prompts:
         raise click.UsageError("--brief-prompts needs the hook, which --no-hooks leaves out.")
-    settings, wanted = config.load(), {"hooks": not no_hooks, "prompts": brief_prompts}
-    if client in others.OTHERS:
-        outcome = others.setup(settings, client, dry_run=dry_run, **wanted)
-    else:
-        outcome = setup.setup(settings, scope, dry_run=dry_run, **wanted)
-        outcome.notes += others.not_set_up(settings)
-    installing.setup(outcome, scope, client, dry_run=dry_run)
+    installing.setup(client, scope, hooks=not no_hooks, prompts=brief_prompts, dry_run=dry_run)
 
 
 @cli.command(epilog=_examples("uninstall", "uninstall --scope local", "uninstall --client codex"))
@@ -88,18 +81,10 @@ def setup(client: str, scope: str, no_hooks: bool, brief_prompts: bool, dry_run:
 @_dry_run
 def uninstall(client: str, scope: str | None, dry_run: bool) -> None:
     """Remove exactly what setup added. The index stays."""
-    from ..install import others, setup
-    from ..install.client import SCOPES
     from . import installing
 
     _check_scope(client, scope)
-    settings = config.load()
-    if client in others.OTHERS:
-        changes = others.uninstall(settings, client, dry_run=dry_run)
-    else:
-        changes = setup.uninstall(settings, [scope] if scope else SCOPES, dry_run=dry_run)
-    installing.uninstall(changes, settings.data_dir, dry_run=dry_run)
-    installing.notes(others.still_set_up(settings, but=client))
+    installing.uninstall(client, scope, dry_run=dry_run)
 
 
 def _check_scope(client: str, scope: str | None) -> None:
@@ -112,18 +97,9 @@ def _check_scope(client: str, scope: str | None) -> None:
 @_json
 def doctor(client: str, as_json: bool) -> None:
     """Check every part, and name the remedy for each fault."""
-    from ..install import others
-    from ..install.doctor import examine
     from . import installing
 
-    settings = config.load()
-    checks = others.examine(settings, client) if client in others.OTHERS else examine(settings)
-    is_well = all(check.status != "problem" for check in checks)
-    if as_json:
-        output.as_json({"ok": is_well, "checks": checks})
-    else:
-        installing.doctor(checks)
-    sys.exit(0 if is_well else 1)
+    sys.exit(0 if installing.doctor(client, as_json=as_json) else 1)
 
 
 @cli.command(epilog=_examples("demo"))

@@ -1,63 +1,124 @@
-"""Changes to several files, all of which are checked before any is made."""
+"""The changes that `setup` or `uninstall` is to make. All are checked before any is made."""
 
 import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
 
+from msgspec import DecodeError, Struct, json
+
+from .. import private_files
 from ..errors import ReuseError
-from .receipt import Before, Receipts
-from .text_file import TextFile
+from .settings_file import Keys, SettingsFile, TextFile, dotted
+
+F = TypeVar("F", bound=TextFile)
+
+# What is left of a file without our entries, white space aside. Claude Code writes the last two.
+_EMPTY = ("", "{}", '{"mcpServers":{}}', '{"version":2,"plugins":{}}')
+
+
+class Options(Struct):
+    """What `setup` was asked for."""
+
+    scope: str = "user"
+    hooks: bool = True
+    prompts: bool = False
+
+
+class Receipt(Struct):
+    """How a file was before `setup`, so that `uninstall` takes out no more than was put in."""
+
+    rules: list[str] = []  # for our tools, which the user had allowed already
+    containers: list[str] = []  # that were empty, by their dotted names
+    missing: list[str] = []  # files and folders
+    blank_text: str | None = None
 
 
 class Plan:
     def __init__(self, data_dir: str) -> None:
-        self.changes: list[str] = []
-        self._receipts = Receipts(data_dir)
-        self._files: dict[TextFile, str] = {}  # what to delete, or "" to save it
+        self.changes: list[str] = []  # in words
+        self.notes: list[str] = []
+        self.commands: list[Callable[[], None]] = []  # that make a client change its own files
+        self.created: list[str] = []  # by an earlier `setup`, and removed if empty in the end
+        self.receipts: dict[str, Receipt] = {}  # by path
+        self.opened: list[str] = []
+        self._receipts_path = os.path.join(data_dir, "setup.json")
+        self._changed: list[TextFile] = []
+        self._deleted: list[str] = []
+        with suppress(OSError, DecodeError, UnicodeDecodeError):
+            saved = Path(self._receipts_path).read_bytes()
+            self.receipts = json.decode(saved, type=dict[str, Receipt])
 
-    def before(self, file: TextFile) -> Before:
-        return self._receipts.before.setdefault(file.path, Before())
+    def open(self, file: F) -> F:
+        """Prepare to change a file, and record how it is if it has nothing of ours yet."""
+        if file.path not in self.receipts or not re.search("subagent[-_]reuse", file.text):
+            empty = _empty_containers(file.values) if isinstance(file, SettingsFile) else ()
+            self.receipts[file.path] = Receipt([], [*empty], missing(file.path), file.blank_text)
+        if isinstance(file, SettingsFile):
+            file.kept = self.receipts[file.path].containers
+        self.opened.append(file.path)
+        self.created += self.receipts[file.path].missing
+        return file
 
-    def take_note(self, file: TextFile, containers: list[str]) -> None:
-        """Remember how a file was while it had nothing of ours."""
-        missing = [_target(file)]
-        while not os.path.lexists(missing[-1]):
-            missing.append(os.path.dirname(missing[-1]))
-        self._receipts.before[file.path] = Before([], containers, missing[:-1], file.blank_text)
-
-    def change(self, file: TextFile, what: str, *, delete: bool = False) -> None:
+    def change(self, file: TextFile, what: str = "") -> None:
         file.check_writable()
-        self.changes.append(what)
-        self._files[file] = file.path * delete
+        self.changes += [what] if what else []
+        self._changed += [] if file in self._changed else [file]
 
-    def restore(self, file: TextFile, *, is_empty: bool) -> None:
-        """If nothing is left in a changed file, make it blank or missing again, as it was."""
-        before = self.before(file)
-        if is_empty and file in self._files:
-            self._files[file] = _target(file) * (_target(file) in before.missing)
-            file.text = file.text if before.blank_text is None else before.blank_text
+    def delete(self, path: str, what: str = "") -> None:
+        if os.path.lexists(path):
+            self.changes += [what] if what else []
+            self._deleted.append(path)
 
     def save_receipts(self) -> None:
-        self._receipts.save()
+        folder = os.path.dirname(self._receipts_path)
+        try:
+            private_files.make_folder(folder)
+            private_files.replace(self._receipts_path, json.encode(self.receipts))
+        except OSError as error:
+            raise ReuseError(
+                f"The data folder {folder} cannot be written ({error.strerror}). "
+                "Fix that, or point SUBAGENT_DATA_DIR at another folder."
+            ) from error
 
-    def carry_out(self) -> None:
-        for file, unwanted in self._files.items():
-            if unwanted:
-                _delete(unwanted)
-            else:
-                file.save()
-        made = {p for file, gone in self._files.items() if gone for p in self.before(file).missing}
-        for folder in sorted(made, key=len, reverse=True):
-            with suppress(OSError):  # It has gained other content.
-                os.rmdir(folder)
+    def run_commands(self) -> None:
+        for command in self.commands:
+            command()
+
+    def write_files(self) -> None:
+        for file in self._changed:
+            receipt = self.receipts.get(file.path, Receipt())
+            was_blank = receipt.blank_text is not None or receipt.missing
+            if was_blank and file.text.split() == file.template.split():
+                file.text = receipt.blank_text or ""
+            file.save()
+        for path in self._deleted:
+            try:
+                shutil.rmtree(path) if os.path.isdir(path) else os.unlink(path)
+            except OSError as error:
+                raise ReuseError(f"{path} cannot be removed ({error.strerror}).") from error
+
+    def remove_empty(self) -> None:
+        """Remove what `setup` created, unless it has gained other content."""
+        for path in map(Path, sorted(set(self.created), key=len, reverse=True)):
+            with suppress(OSError, UnicodeDecodeError):
+                if path.is_dir():
+                    path.rmdir()
+                elif not path.is_symlink() and "".join(path.read_text("utf-8").split()) in _EMPTY:
+                    path.unlink()
 
 
-def _target(file: TextFile) -> str:
-    """A link is the user's, even if what it points to is ours."""
-    return os.path.realpath(file.path) if os.path.islink(file.path) else file.path
+def missing(path: str) -> list[str]:
+    """Return the file and the folders that writing to a path would create."""
+    target = Path(os.path.realpath(path) if os.path.islink(path) else path)
+    return [str(place) for place in (target, *target.parents) if not os.path.lexists(place)]
 
 
-def _delete(path: str) -> None:
-    try:
-        os.unlink(path)
-    except OSError as error:
-        raise ReuseError(f"{path} cannot be removed ({error.strerror}).") from error
+def _empty_containers(value: object, keys: Keys = ()) -> Iterator[str]:
+    if value in ({}, []):
+        yield dotted(keys)
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield from _empty_containers(inner, (*keys, key))

@@ -1,8 +1,9 @@
-"""The command that a client is told to run, which must outlive any package cache."""
+"""The program that a client is told to run, which must outlive any package cache."""
 
 import importlib.util
 import os
 import shutil
+import sqlite3
 import sys
 import sysconfig
 import venv
@@ -10,10 +11,17 @@ from pathlib import Path
 
 from .. import launch
 from ..errors import ReuseError
-from ..model import Json
-from . import shells
+from ..store import schema
 
 MODULE = "subagent_reuse"
+
+
+def require_fts5() -> None:
+    if not schema.has_fts5():
+        raise ReuseError(
+            f"The SQLite {sqlite3.sqlite_version} of {sys.executable} was built without FTS5, "
+            "which the index needs. Install subagent-reuse with a Python whose SQLite has it."
+        )
 
 
 def is_throwaway() -> bool:
@@ -26,7 +34,7 @@ def is_throwaway() -> bool:
     )
 
 
-def lasting_folder(data_dir: str) -> str:
+def copy_folder(data_dir: str) -> str:
     return os.path.join(data_dir, "app")
 
 
@@ -34,12 +42,12 @@ def command(data_dir: str) -> list[str]:
     if not is_throwaway():
         return [sys.executable, *launch.arguments(MODULE)]
     python = "Scripts/python.exe" if os.name == "nt" else "bin/python"
-    return [os.path.join(lasting_folder(data_dir), python), launch.ISOLATED, "-m", MODULE]
+    return [os.path.join(copy_folder(data_dir), python), launch.ISOLATED, "-m", MODULE]
 
 
 def copy_out_of_cache(data_dir: str) -> None:
     """Make a virtual environment with a copy of the running one's packages."""
-    folder = lasting_folder(data_dir)
+    folder = copy_folder(data_dir)
     staging = f"{folder}.new"
     specs = filter(None, map(importlib.util.find_spec, ("mcp", MODULE)))
     sources = dict.fromkeys(Path(spec.origin or "").parent.parent for spec in specs)
@@ -53,13 +61,3 @@ def copy_out_of_cache(data_dir: str) -> None:
     except OSError as error:
         shutil.rmtree(staging, ignore_errors=True)
         raise ReuseError(f"The program could not be copied to {folder}: {error}") from error
-
-
-def server_entry(words: list[str]) -> Json:
-    return {"type": "stdio", "command": words[0], "args": words[1:]}
-
-
-def hook_command(words: list[str], *arguments: str) -> str:
-    if os.name == "nt":
-        return shells.windows([*(word.replace("\\", "/") for word in words), "hook", *arguments])
-    return shells.posix([*words, "hook", *arguments])

@@ -1,163 +1,107 @@
-"""The small plugin that runs the hook at SubagentStart, the second way in for briefings.
+"""The small plugin that runs our hook when one of Claude Code's subagents starts or stops.
 
-That event cannot go in a settings file: clients that do not know it drop the whole file.
+Those events cannot go in a settings file, because clients that do not know them drop the whole
+file, deny rules included. Claude Code loads a plugin in `skills/` for every project. So the plugin
+lists the settings files that were set up, and the hook does nothing in other projects.
 """
 
 import json
 import os
-import shutil
-from collections.abc import Collection
 from contextlib import suppress
-from hashlib import sha256
 
 import msgspec
 
-from .. import private_files
+from .. import __version__
 from ..config import Config
 from ..errors import ReuseError
-from ..model import Version
-from . import client, marketplace
-from .marketplace import KEY, NAME
-from .settings import JsonFile, Settings, hook, remove_empty
-from .text_file import is_writable
+from . import hooks
+from .json_file import JsonFile
+from .plan import Plan, missing
+from .settings_file import TextFile
 
-_FIRST_WITH_EVENT = (2, 0, 43)
-_FIRST_SEEN_TO_LOAD_IT = (2, 1, 176)
+NAME = "subagent-reuse-start"
+ID = f"{NAME}@skills-dir"
+MARKETPLACE_ID = f"{NAME}@{NAME}"  # Version 0.1 also listed it in a marketplace, for old clients.
 
 
 class _Receipt(msgspec.Struct):
-    """Kept in the plugin, since one data folder can serve several of the client's profiles."""
+    """`setup.json`, which the hook reads too."""
 
-    commands: dict[str, str] = {}  # by the settings file that was set up with it, the latest last
-    missing: list[str] = []  # files and folders
+    commands: dict[str, str] = {}  # by settings file, the latest last
+    missing: list[str] = []  # files and folders that were created for the plugin
 
 
 def folder(config: Config) -> str:
     return os.path.join(config.claude_dir, "skills", NAME)
 
 
-def has_event(version: Version) -> bool:
-    return not version or version >= _FIRST_WITH_EVENT
+def manifest_path(config: Config) -> str:
+    return _path(config, "plugin.json")
 
 
-def needs_marketplace(version: Version) -> bool:
-    return _FIRST_WITH_EVENT <= version < _FIRST_SEEN_TO_LOAD_IT
+def put(plan: Plan, config: Config, commands: dict[str, str]) -> None:
+    """Set the hook's command for some settings files, or with "" take it away from them.
 
-
-def is_installed(config: Config, version: Version) -> bool:
-    """Tell whether a client of this version runs our hook when a subagent starts here."""
-    if not has_event(version):
-        return False
-    if client.has_plugin(config):
-        return True
-    enabled = client.enabled_plugins(config)
+    The plugin runs the latest command, and goes when none is left.
+    """
+    receipt_file, manifest = TextFile(_path(config, "setup.json")), TextFile(manifest_path(config))
     try:
-        is_there = bool(JsonFile(_path(config, "plugin.json")).get("hooks", "SubagentStart"))
-        is_listed = enabled.get(KEY) is True and marketplace.is_known(config, folder(config))
-    except ReuseError:
-        return False
-    is_found = not needs_marketplace(version) and enabled.get(f"{NAME}@skills-dir") is not False
-    return is_there and (is_listed or is_found)
+        old = msgspec.json.decode(receipt_file.text, type=_Receipt)
+    except msgspec.DecodeError:
+        made = (_path(config), _plugins_path(config, "data"))  # The client makes the second.
+        old = _Receipt(missing=list(dict.fromkeys(path for one in made for path in missing(one))))
+    others = {p: c for p, c in old.commands.items() if p not in commands and os.path.exists(p)}
+    new = _Receipt(others | {path: c for path, c in commands.items() if c}, old.missing)
+    _remove_marketplace(plan, config)
+    if not new.commands:
+        plan.delete(_path(config), f"remove the hook for subagents, {folder(config)}")
+        plan.delete(_plugins_path(config, "data", f"{NAME}-skills-dir"))
+        plan.created += [folder(config), *old.missing]
+        return
+    text = _manifest([*new.commands.values()][-1])
+    if new != old or manifest.text != text:
+        receipt_file.text, manifest.text = _text(msgspec.to_builtins(new)), text
+        verb = "install" if any(commands.values()) else "update"
+        plan.change(receipt_file)
+        plan.change(manifest, f"{verb} the hook for subagents in {folder(config)}")
 
 
-def install(
-    config: Config, settings_path: str, command: str, *, listed: bool, dry_run: bool
-) -> list[str]:
-    """A dry run raises whatever can be foreseen."""
-    receipt = _read_receipt(config)
-    if receipt is None:
-        made = [*marketplace.paths(config), os.path.dirname(folder(config)), config.claude_dir]
-        receipt = _Receipt(missing=[path for path in made if not os.path.lexists(path)])
-    receipt.commands.pop(settings_path, None)
-    receipt.commands[settings_path] = command
-    changes = []
-    if _outdated(config, receipt):
-        if not is_writable(_path(config, "plugin.json")):
-            raise ReuseError(f"{folder(config)} cannot be written.")
-        changes.append(f"install the hook for a subagent's start in {folder(config)}")
-        if not dry_run:
-            _write(config, receipt)
-    if listed:
-        changes += marketplace.add(config, folder(config), dry_run=dry_run)
-    return changes
-
-
-def release(config: Config, settings_paths: Collection[str], *, dry_run: bool) -> list[str]:
-    """Take note that these files lose their hook, and remove the plugin if no other has one."""
-    if not os.path.isdir(_path(config, "")):
-        return []
-    receipt = _read_receipt(config) or _Receipt()
-    here = [client.settings_path(config, scope) for scope in client.SCOPES]
-    left = {p for p in (*receipt.commands, *here) if p not in settings_paths and _has_hook(p)}
-    if left:
-        commands = {path: command for path, command in receipt.commands.items() if path in left}
-        if commands and not dry_run:
-            _write(config, _Receipt(commands, receipt.missing))
-        return []
-    changes = marketplace.remove(config, dry_run=dry_run)
-    if not dry_run:
-        try:
-            shutil.rmtree(_path(config, ""))
-        except OSError as error:
-            raise ReuseError(f"{folder(config)} cannot be removed ({error.strerror}).") from error
-        remove_empty([folder(config), *receipt.missing])
-    return [*changes, f"remove the hook for a subagent's start, {folder(config)}"]
-
-
-def _path(config: Config, name: str) -> str:
-    return os.path.join(folder(config), ".claude-plugin", name)
-
-
-def _has_hook(settings_path: str) -> bool:
-    try:
-        return bool(Settings(settings_path).hooks())
-    except ReuseError:
-        return True  # It may have, once it is mended.
-
-
-def _read(config: Config, name: str) -> bytes:
-    with suppress(OSError), open(_path(config, name), "rb") as file:
-        return file.read()
-    return b""
-
-
-def _read_receipt(config: Config) -> _Receipt | None:
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        return msgspec.json.decode(_read(config, "setup.json"), type=_Receipt)
-    return None
-
-
-def _outdated(config: Config, receipt: _Receipt) -> dict[str, bytes]:
-    """Return what each file should hold, if it does not."""
-    *_, command = receipt.commands.values()
-    about = "Hands a briefing to a subagent as it starts. `subagent-reuse uninstall` removes it."
-    author = {"name": "subagent-reuse setup"}
-    files = {
-        "setup.json": msgspec.to_builtins(receipt),
-        "marketplace.json": {
+def _manifest(command: str) -> str:
+    return _text(
+        {
             "name": NAME,
-            "owner": author,
-            "plugins": [{"name": NAME, "source": "./", "description": about}],
-        },
-        "plugin.json": {
-            "name": NAME,
-            # Old clients run a copy, which they renew only for another version.
-            "version": f"1.0.0-c{sha256(os.fsencode(command)).hexdigest()[:8]}",
-            "description": about,
-            "author": author,
-            "hooks": {"SubagentStart": [{"hooks": [hook(command)]}]},
-        },
+            "version": __version__,
+            "description": "Briefs subagents. `subagent-reuse uninstall` removes it.",
+            "author": {"name": "subagent-reuse setup"},
+            "hooks": dict.fromkeys(("SubagentStart", "SubagentStop"), (hooks.group(command),)),
+        }
+    )
+
+
+def _remove_marketplace(plan: Plan, config: Config) -> None:
+    """`claude plugin marketplace remove` would also reformat the user's settings."""
+    entries = {
+        "known_marketplaces.json": (NAME,),
+        "installed_plugins.json": ("plugins", MARKETPLACE_ID),
     }
-    wanted = {name: f"{json.dumps(value, indent=2)}\n".encode() for name, value in files.items()}
-    if _read_receipt(config) == receipt:  # in whatever order
-        del wanted["setup.json"]
-    return {name: data for name, data in wanted.items() if data != _read(config, name)}
+    for name, keys in entries.items():
+        with suppress(ReuseError):  # A file that the client cannot read lists nothing.
+            file = JsonFile(_plugins_path(config, name))
+            file.kept = ["plugins"]
+            if file.remove(keys):
+                plan.change(file, f"remove {NAME} from {file.path}")
+    plan.delete(_path(config, "marketplace.json"))
+    plan.delete(_plugins_path(config, "cache", NAME))
+    plan.delete(_plugins_path(config, "data", f"{NAME}-{NAME}"))
 
 
-def _write(config: Config, receipt: _Receipt) -> None:
-    try:
-        os.makedirs(_path(config, ""), exist_ok=True)
-        for name, data in _outdated(config, receipt).items():
-            private_files.replace(_path(config, name), data)
-    except OSError as error:
-        raise ReuseError(f"{folder(config)} cannot be written ({error.strerror}).") from error
+def _text(value: object) -> str:
+    return f"{json.dumps(value, indent=2)}\n"
+
+
+def _path(config: Config, *names: str) -> str:
+    return os.path.join(folder(config), ".claude-plugin", *names)
+
+
+def _plugins_path(config: Config, *names: str) -> str:
+    return os.path.join(config.claude_dir, "plugins", *names)

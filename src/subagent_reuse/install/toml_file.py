@@ -1,119 +1,83 @@
-"""TOML, edited so that removing what was added gives back every byte.
+"""The editor for TOML.
 
-tomlkit keeps the formatting, but counts the comments after a table as part of it, and leaves blank
-lines behind. So a table that stands on lines of its own is added and removed as those lines.
+tomlkit keeps a file's layout, but it counts the comments after a table as part of that table, and
+it drops an inline table's trailing comma. So a whole table is first tried as plain text.
 """
 
 import re
-import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from ..model import Json
-from .table_file import Place, TableFile
-
-_HEADER = re.compile(r"(?m)^[ \t]*+\[[^\r\n]*+")
-_VALUE_LINE = re.compile(r"(?m)^[ \t]*+[^#\s][^\r\n]*+")
-_COMMENT_LINE = re.compile(r"\r?\n[ \t]*+#[^\r\n]*+")
-_GAP = re.compile(r"(?:\r?\n){0,2}\Z")
+from .settings_file import Keys, SettingsFile, nested
 
 
-class TomlFile(TableFile):
+class TomlFile(SettingsFile):
     language = "TOML"
 
     def _parse(self, text: str) -> Json:
-        """A file of TOML 1.0 must stay so, and tomllib is the stricter judge of that."""
-        return _loads(text) if self._is_newer else tomllib.loads(text, parse_float=str)
-
-    @cached_property
-    def _is_newer(self) -> bool:
         try:
-            tomllib.loads(self.text)
-        except tomllib.TOMLDecodeError:
-            return True
-        return False
-
-    def _with(self, place: Place, entry: Json) -> list[str]:
-        texts = []
-        newline = "\r\n" if "\r\n" in self.text else "\n"
-        if self.get(*place) is None:
-            lines = tomlkit.dumps(_nested(place, entry)).strip().replace("\n", newline)
-            body = re.sub(r"\r?\n\Z", "", self.text)
-            ending = self.text[len(body) :]
-            texts.append(body + 2 * newline + lines + ending if self.text else lines + newline)
-            texts += _first_in_inline_table(self.text, place, entry)
-        with suppress(TOMLKitError, ValueError):
-            document = tomlkit.parse(self.text)
-            holder: Any = document
-            for key in place:
-                holder = holder.setdefault(key, tomlkit.inline_table())
-            holder.update(entry)
-            texts.append(document.as_string())
-        return texts
-
-    def _without(self, place: Place) -> list[str]:
-        first_inline = rf"(?<=\{{) {re.escape(place[-1])} = \{{[^{{}}]*+\}},"
-        texts = [_without_lines(self.text, place), re.sub(first_inline, "", self.text)]
-        with suppress(TOMLKitError, ValueError):
-            document = tomlkit.parse(self.text)
-            holder: Any = document
-            for key in place[:-1]:
-                holder = holder[key]
-            del holder[place[-1]]
-            texts.append(document.as_string())
-        return texts
-
-
-def _loads(text: str) -> Json:
-    try:
-        return tomllib.loads(text, parse_float=str)  # NaN would not equal itself.
-    except tomllib.TOMLDecodeError:  # Codex reads TOML 1.1, whose inline tables span lines.
-        with suppress(TOMLKitError):
             return tomlkit.parse(text).unwrap()
-        raise
+        except TOMLKitError as error:
+            raise ValueError(str(error)) from error
 
+    def _texts_with(self, keys: Keys, value: object) -> Iterator[str]:
+        text = self.text
+        if isinstance(value, dict):
+            newline = "\r\n" if "\r\n" in text else "\n"
+            table = tomlkit.dumps(nested(keys, value)).strip().replace("\n", newline)
+            body = re.sub(r"\r?\n\Z", "", text)
+            yield body + 2 * newline + table + text[len(body) :] if text else table + newline
+            inline = tomlkit.inline_table()
+            inline.update(value)
+            value = inline
+            for parent in re.finditer(rf"{keys[-2]}[\"']?\s*+=\s*+\{{(?!\s*+\}})", text):
+                member = f" {keys[-1]} = {inline.as_string()},"
+                yield text[: parent.end()] + member + text[parent.end() :]
+        document, table_above = self._document(keys)
+        table_above[keys[-1]] = value
+        yield document.as_string()
 
-def _first_in_inline_table(text: str, place: Place, entry: Json) -> list[str]:
-    """At the end, where tomlkit would put it, it would cost the user's trailing comma."""
-    table = tomlkit.inline_table()
-    table.update(entry)
-    openings = re.finditer(rf"{re.escape(place[-2])}[\"']?\s*+=\s*+\{{(?!\s*+\}})", text)
-    member = f" {place[-1]} = {table.as_string()},"
-    return [text[: found.end()] + member + text[found.end() :] for found in openings]
+    def _texts_without(self, keys: Keys) -> Iterator[str]:
+        yield self._without_lines(keys)
+        yield re.sub(rf"(?<=\{{) {re.escape(str(keys[-1]))} = \{{[^{{}}]*+\}},", "", self.text)
+        document, table_above = self._document(keys)
+        del table_above[keys[-1]]
+        yield document.as_string()
 
+    def _document(self, keys: Keys) -> tuple[tomlkit.TOMLDocument, Any]:
+        document = tomlkit.parse(self.text)
+        table: Any = document
+        for key in keys[:-1]:
+            table = table.setdefault(key, tomlkit.inline_table())
+        return document, table
 
-def _nested(place: Place, entry: Json) -> Json:
-    return {place[0]: _nested(place[1:], entry)} if place else entry
+    def _without_lines(self, keys: Keys) -> str:
+        """Cut the tables at or below `keys`, each with the blank line above. Comments stay."""
+        kept: list[str] = []
+        is_inside = False
+        for line in re.finditer(r"(?:\r?\n|\A)[^\r\n]*", self.text):  # with the break before it
+            if (header := self._header(line)) is not None:
+                is_inside = header[: len(keys)] == keys
+                if is_inside and kept and not kept[-1].strip():
+                    kept.pop()
+            if not is_inside or line[0].strip()[:1] in ("", "#"):
+                kept.append(line[0])
+        text = "".join(kept)
+        return text if self.text.startswith(text[:1]) else text.lstrip("\r\n")
 
-
-def _without_lines(text: str, place: Place) -> str:
-    """Cut each table at or below `place`, from the blank line above it to its last value.
-
-    Lines of comment are the user's, and stay.
-    """
-    stop = len(text)
-    for header in reversed(list(_HEADER.finditer(text))):
-        if _is_within(header, place):
-            *_, last = _VALUE_LINE.finditer(text, header.start(), stop)
-            before, after = _GAP.sub("", text[: header.start()], count=1), text[last.end() :]
-            after = "".join(_COMMENT_LINE.findall(text, header.start(), last.end())) + after
-            text = before + (after if header.start() else after.lstrip("\r\n"))
-            stop = len(before)
-        else:
-            stop = header.start()
-    return text
-
-
-def _is_within(header: re.Match[str], place: Place) -> bool:
-    try:
-        value: Any = tomllib.loads(header[0])
-        for key in place:
-            value = value[key]
-        _loads(header.string[: header.start()])  # Or else it is inside a string.
-    except (ValueError, LookupError, TypeError):
-        return False
-    return True
+    def _header(self, line: re.Match[str]) -> Keys | None:
+        """Return the keys of the table that a line starts, if it starts one."""
+        if line[0].lstrip().startswith("["):
+            with suppress(ValueError):
+                self._parse(self.text[: line.start()])  # This fails inside a string or a list.
+                keys, table = list[str](), self._parse(line[0])
+                while isinstance(table, dict) and table:
+                    [(key, table)] = table.items()
+                    keys.append(key)
+                return tuple(keys)
+        return None

@@ -1,34 +1,27 @@
-"""Start a registered command the way the client does, and see what it answers."""
+"""Try a command the way a client would start it, but without running any of the project's code."""
 
+import asyncio
 import json
+import logging
 import os
-import queue
-import re
 import subprocess
 import tempfile
 import threading
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from typing import Any
 
 from msgspec import Struct
 
-from .. import __version__, launch
+from .. import launch
+from ..errors import ReuseError
 from ..model import Json
 from ..text.display import one_line
-from . import search_path
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_PATIENCE_MS = 30_000  # the client's, unless MCP_TIMEOUT is set
-_HELLO = {
-    "protocolVersion": "2025-11-25",
-    "capabilities": {},
-    "clientInfo": {"name": "subagent-reuse doctor", "version": __version__},
-}
+_SECONDS = 120
 
 
-class TrialError(Exception):
+class CommandError(ReuseError):
     """Its text says why a command is of no use."""
 
 
@@ -37,87 +30,123 @@ class Command(Struct):
     env: dict[str, str]
     folder: str
 
-    @classmethod
-    def of_server(cls, entry: Json, env: Mapping[str, str], folder: str) -> "Command":
-        def expand(text: object) -> str:
-            return _VARIABLE.sub(lambda m: env.get(m[1], m[0] if m[2] is None else m[2]), str(text))
-
-        given = entry.get("args")
-        words = [entry.get("command"), *(given if isinstance(given, list) else ())]
-        own = {name: expand(value) for name, value in variables(entry.get("env")).items()}
-        return cls(list(map(expand, words)), {**env, **own}, folder)
-
     @property
     def is_isolated(self) -> bool:
         return self.words[1:2] == [launch.ISOLATED]
 
     @property
-    def is_in_project(self) -> bool:
+    def is_relative(self) -> bool:
         """Tell whether the project decides which program this is, as with `./serve`."""
         return any(os.path.dirname(name) and not os.path.isabs(name) for name in self.words[:1])
 
     def find(self) -> str:
         name = self.words[0] if self.words else ""
-        if self.is_in_project:
-            name = os.path.join(self.folder, name)
-        if found := search_path.find(name, self.env.get("PATH", os.defpath)):
+        name = os.path.join(self.folder, name) if self.is_relative else name
+        if found := which(name, self.env.get("PATH", os.defpath)):
             return found
-        raise TrialError("there is no such program")
+        raise CommandError("there is no such program")
 
-    def finish(self) -> None:
-        with tempfile.TemporaryFile() as errors:
-            process = self._start(errors)
-            if _stop(process, self._patience()):
-                raise TrialError(_last_words(errors) or "it failed")
+    def run(self, *arguments: str) -> str:
+        """Return the command's output."""
+        try:
+            done = subprocess.run(
+                [self.find(), *self.words[1:], *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=_SECONDS,
+                check=False,
+                **self._options(),
+            )
+        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+            raise CommandError(str(error)) from error
+        if done.returncode:
+            raise CommandError(_last_words(done.stderr or done.stdout) or "it failed")
+        return done.stdout.strip()
 
     def tools(self) -> list[str]:
-        with self.talk(_HELLO, "notifications/initialized") as server:
-            return [str(tool["name"]) for tool in server.ask("tools/list", {})["tools"]]
+        """Start an MCP server, and return the names of its tools."""
+        import mcp  # Slow to import, and only `doctor` needs it.
+
+        server = mcp.StdioServerParameters(
+            command=self.find(), args=self.words[1:], **self._options()
+        )
+        given = self.env.get("MCP_TIMEOUT", "")
+        seconds = int(given) / 1000 if given.isdecimal() else 30  # as in Claude Code
+        logging.getLogger("mcp").addHandler(logging.NullHandler())  # It logs stray output.
+
+        async def ask() -> list[str]:
+            transport = mcp.stdio_client(server, errors)
+            async with asyncio.timeout(seconds), mcp.Client(transport, mode="legacy") as client:
+                return [tool.name for tool in (await client.list_tools()).tools]
+
+        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+            try:
+                return asyncio.run(ask())
+            except TimeoutError:
+                raise CommandError(f"it did not answer in {seconds:g} s") from None
+            except (OSError, ValueError) as error:
+                raise CommandError(str(error)) from error
+            except (ExceptionGroup, mcp.MCPError):
+                errors.seek(0)
+                complaint = _last_words(errors.read()) or "it ended without an answer"
+                raise CommandError(complaint) from None
 
     @contextmanager
-    def talk(self, hello: Json, ready: str) -> Iterator["_Conversation"]:
-        """Shake hands with a JSON-RPC server, which is stopped afterwards."""
-        deadline = time.monotonic() + self._patience()
-        with tempfile.TemporaryFile() as errors:
-            process = self._start(errors)
-            server = _Conversation(process, deadline)
-            try:
-                server.ask("initialize", hello)
-                server.tell({"method": ready})
-                yield server
-            except queue.Empty:
-                raise TrialError(f"it did not answer in {self._patience():g} s") from None
-            except (EOFError, OSError):
-                raise TrialError(_last_words(errors) or "it ended without an answer") from None
-            except (LookupError, TypeError):
-                raise TrialError("its answer is not an MCP server's") from None
-            finally:
-                _stop(process, 2)
+    def talk(self, hello: Json, ready: str) -> Iterator["_Requests"]:
+        """Shake hands with Codex's app server, which speaks JSON-RPC but not MCP."""
+        pipes: Json = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        words = [self.find(), *self.words[1:]]
+        with subprocess.Popen(
+            words, bufsize=0, stderr=subprocess.DEVNULL, **pipes, **self._options()
+        ) as process:
+            watchdog = threading.Timer(_SECONDS, process.kill)
+            watchdog.daemon = True
+            watchdog.start()
+            requests = _Requests(process.stdin, process.stdout)
+            requests.ask("initialize", hello)
+            requests.send({"method": ready})
+            yield requests
+        watchdog.cancel()
 
-    def _patience(self) -> float:
-        given = self.env.get("MCP_TIMEOUT", "")
-        return (int(given) if re.fullmatch(r"[1-9][0-9]{0,8}", given) else _PATIENCE_MS) / 1000
-
-    def _start(self, errors: IO[bytes]) -> "subprocess.Popen[bytes]":
-        env = self.env | {"PATH": search_path.absolute(self.env.get("PATH", os.defpath))}
-        if not self.is_isolated:  # As it stands, it could run the project's modules.
+    def _options(self) -> Json:
+        """Keep the project off the PATH and off Python's import path."""
+        env = self.env | {"PATH": os.pathsep.join(_absolute(self.env.get("PATH", os.defpath)))}
+        if not self.is_isolated:
             env["PYTHONSAFEPATH"] = "1"
             env.pop("PYTHONPATH", None)
             for name in ("PYTHONHOME", "PYTHONUSERBASE"):
                 if not os.path.isabs(env.get(name, "")):
                     env.pop(name, None)
-        try:
-            return subprocess.Popen(
-                [self.find(), *self.words[1:]],
-                bufsize=0,
-                cwd=self.folder if os.path.isdir(self.folder) else None,
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-            )
-        except (OSError, ValueError) as error:
-            raise TrialError(str(error)) from error
+        return {"env": env, "cwd": self.folder if os.path.isdir(self.folder) else None}
+
+
+class _Requests(Struct):
+    stdin: Any
+    stdout: Any
+
+    def send(self, message: Json) -> None:
+        self.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def ask(self, method: str, params: Json) -> Any:
+        self.send({"id": method, "method": method, "params": params})
+        for line in self.stdout:
+            with suppress(ValueError):
+                if (reply := json.loads(line)).get("id") == method:
+                    return reply["result"]
+        raise CommandError("it ended without an answer")
+
+
+def which(name: str, path: str) -> str | None:
+    """Unlike `shutil.which` on Windows, this never looks in the working directory."""
+    endings = [""]
+    if os.name == "nt":
+        known = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(os.pathsep)
+        endings = [""] if name.lower().endswith(tuple(filter(None, known))) else known
+    folders = [""] if os.path.isabs(name) else _absolute(path)
+    places = (os.path.join(folder, name + ending) for folder in folders for ending in endings)
+    return next((p for p in places if os.path.isfile(p) and os.access(p, os.X_OK)), None)
 
 
 def variables(env: object) -> dict[str, str]:
@@ -125,43 +154,9 @@ def variables(env: object) -> dict[str, str]:
     return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
 
 
-class _Conversation:
-    def __init__(self, process: "subprocess.Popen[bytes]", deadline: float) -> None:
-        self._process = process
-        self._deadline = deadline
-        self._lines: queue.Queue[bytes] = queue.Queue(maxsize=100)
-        threading.Thread(target=self._listen, daemon=True).start()
-
-    def tell(self, message: Json) -> None:
-        if self._process.stdin:
-            self._process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-
-    def ask(self, method: str, params: Json) -> Any:
-        self.tell({"id": method, "method": method, "params": params})
-        while (left := self._deadline - time.monotonic()) > 0:
-            if not (line := self._lines.get(timeout=left)):
-                raise EOFError
-            with suppress(ValueError):  # The client passes over other output too.
-                reply = json.loads(line)
-                if isinstance(reply, dict) and reply.get("id") == method:
-                    return reply["result"]
-        raise queue.Empty
-
-    def _listen(self) -> None:
-        for line in self._process.stdout or ():
-            self._lines.put(line)
-        self._lines.put(b"")
+def _absolute(path: str) -> list[str]:
+    return list(filter(os.path.isabs, path.split(os.pathsep)))
 
 
-def _stop(process: "subprocess.Popen[bytes]", patience: float) -> int:
-    if process.stdin:
-        process.stdin.close()
-    with suppress(subprocess.TimeoutExpired):
-        return process.wait(patience)
-    process.kill()
-    return process.wait()
-
-
-def _last_words(errors: IO[bytes]) -> str:
-    errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2000))
-    return one_line(errors.read().decode(errors="replace").strip().rpartition("\n")[2], 300)
+def _last_words(output: str) -> str:
+    return one_line(output.strip().rpartition("\n")[2], 400)

@@ -32,8 +32,8 @@ def found(world, query, **arguments):
         *(
             "helpers calling",
             "how does the helper work?",
-            "foo AND (bar* NEAR words: ^x",
-            "foo'; DROP TABLE agents",
+            "foo AND (bar* NEAR helper: ^renew",
+            "foo-bar helper calls'; DROP TABLE x",
         ),
     ],
 )

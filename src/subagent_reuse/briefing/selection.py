@@ -8,7 +8,7 @@ from .. import limits
 from ..model import NOTES_ID, Agent, Section
 from ..project import targets
 from ..project.status import Verdict
-from ..search.query import query_terms, questions
+from ..search.query import questions
 from ..search.ranking import Hit, Ranking
 from ..search.results import titled
 from ..store.workspace import Workspace
@@ -17,10 +17,11 @@ from ..text.display import duration, one_line, printable
 from ..transcripts.hooks import Task
 from .compose import Quote
 
-_MIN_COVERAGE = 0.7  # of a question's weight
-_MIN_MATCHED = 4  # of a question's terms, unless the whole task has fewer
+_MIN_COVERAGE = 0.8  # of the weight of a question's terms that some finding has
+_MIN_WEIGHT = 1.8  # In a long task, a sentence of common words is about the form of the answer.
+_MIN_RELEVANCE = 0.7  # of a finding's score for the whole task, against the best score
 _MIN_LIKENESS = 0.6  # of two tasks, for one to be a repeat of the other
-_CANDIDATES = 20
+_CANDIDATES = 30
 _MAX_FINDINGS = 3
 _SHORT_TASK_TERMS = 12
 
@@ -53,33 +54,36 @@ def quote(section: Section, agent: Agent, now: float, *, is_repeat: bool = False
 
 
 def _answers(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[Hit]:
-    """Yield the best current finding for each of a task's questions, if there is one."""
-    is_short = len(query_terms(prompt)) <= _SHORT_TASK_TERMS
+    """Yield the best current finding for each of a task's questions, if there is one.
+
+    It must also rank high for the task as a whole: "Do not edit any file" is no question, though
+    some report has those words.
+    """
+    whole = Ranking(workspace, prompt)
+    hits = [hit for hit in whole.sections(limit=_CANDIDATES) if hit.section.is_finding]
+    relevant = [
+        hit.key
+        for hit in hits
+        if hit.score >= _MIN_RELEVANCE * hits[0].score
+        and not (hit.agent.added.done or known.intersection([hit.agent.id, hit.section.id]))
+    ]
     chosen: dict[str, Hit] = {}
-    for question in questions(prompt):
+    least = _MIN_WEIGHT if len(whole.terms) > _SHORT_TASK_TERMS else 0
+    for question in questions(prompt) if relevant else ():
         ranking = Ranking(workspace, question)
-        needed = math.ceil(len(ranking.terms) / 2)
-        # In a long task, a sentence of few words is mostly about the form of the answer.
-        needed = needed if is_short else max(needed, _MIN_MATCHED)
-        hits = ranking.sections(limit=_CANDIDATES) if len(ranking.terms) >= needed else []
-        for hit in hits:
-            is_new = not (
-                hit.agent.added.done or known.intersection([hit.agent.id, hit.section.id])
-            )
-            if is_new and _is_answer(workspace, hit, question, needed):
+        for hit in ranking.sections(relevant):
+            is_covered = hit.weight >= max(least, _MIN_COVERAGE * ranking.known_weight)
+            if is_covered and _is_answer(workspace, hit, question, len(ranking.terms)):
                 chosen.setdefault(hit.section.text_hash, hit)
                 break
-    yield from sorted(chosen.values(), key=lambda hit: -hit.coverage)
+    yield from sorted(chosen.values(), key=lambda hit: -hit.weight)
 
 
-def _is_answer(workspace: Workspace, hit: Hit, question: str, needed: int) -> bool:
-    """`needed` is how many of the question's terms it must have. The right file counts as one."""
-    if hit.known_coverage < _MIN_COVERAGE or hit.matched < needed - 1:
-        return False
+def _is_answer(workspace: Workspace, hit: Hit, question: str, term_count: int) -> bool:
+    """It must have half of the question's terms, and be about a file that the question names."""
     named = targets.written_in(question, workspace.project, workspace.checkout).files
-    if hit.matched < needed and not (named and hit.matched > 1):
-        return False
-    verdict = _current(workspace, hit.section, hit.agent)
+    matched = hit.matched + bool(named and hit.matched > 1)  # The right file counts as a term.
+    verdict = _current(workspace, hit.section, hit.agent) if 2 * matched >= term_count else None
     return bool(verdict and (not named or set(named).intersection(verdict.subjects or named)))
 
 
@@ -139,8 +143,7 @@ def _repeats(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[lis
 
 def _is_same_task(workspace: Workspace, one: str, other: str) -> bool:
     """Compare two tasks by the cosine of their terms' weights, and by the files that they name."""
-    table, rows = workspace.store.agent_terms, workspace.store.count()
-    a, b = (Ranking(workspace, text).weights(table, rows) for text in (one, other))
+    a, b = (Ranking(workspace, text).task_weights for text in (one, other))
     shared = sum(a[term] ** 2 for term in a.keys() & b.keys())
     if not shared or shared < _MIN_LIKENESS * math.hypot(*a.values()) * math.hypot(*b.values()):
         return False

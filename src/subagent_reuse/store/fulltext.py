@@ -10,6 +10,7 @@ from .connection import Connection
 # candidates, and counting stops at a number beyond which a term says little anyway.
 _MAX_RANKED = 1000
 _MAX_COUNTED = 1000
+_MAX_TOGETHER = 5000  # rows that have several common terms, newest first
 
 
 class Document(NamedTuple):
@@ -72,7 +73,7 @@ class FullText:
 
     def _best(self, expression: str, limit: int) -> list[int]:
         rows = f"SELECT rowid, bm25({self._table}, 2) AS score {self._matching}"
-        newest = f"{rows} ORDER BY rowid DESC LIMIT {2 * _MAX_RANKED}"
+        newest = f"{rows} ORDER BY rowid DESC LIMIT {_MAX_TOGETHER}"
         query = f"SELECT rowid FROM ({newest}) ORDER BY score, rowid DESC LIMIT ?"
         return self._connection.column(query, expression, *self._keys, limit)
 

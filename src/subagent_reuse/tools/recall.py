@@ -14,7 +14,7 @@ from ..text.terms import terms
 from . import budget
 from .arguments import Arguments, Limit, Paths, Query, Tokens, about
 
-_MIN_COVERAGE = 0.5  # of the query's weight
+_MIN_SCORE = 0.3  # of a hit, against the best one's
 _MIN_TASK_COVERAGE = 0.8
 _STATUS_WEIGHTS = {"current": 1.25, "unverified": 1.0, "stale": 1.0}
 _MAX_AMONG = 2000
@@ -36,11 +36,9 @@ def recall(workspace: Workspace, given: Recall) -> Json:
     workspace.follow(given.files)
     ranking = Ranking(workspace, given.query)
     among = _sections_about(workspace, workspace.resolve(given.files)) if given.files else None
-    hits = [
-        hit
-        for hit in ranking.sections(among, 50 + 2 * given.limit)
-        if hit.coverage >= _MIN_COVERAGE
-    ]
+    hits = ranking.sections(among, 50 + 2 * given.limit)
+    hits = hits if ranking.is_answered(hits) else []
+    hits = [hit for hit in hits if hit.score >= _MIN_SCORE * hits[0].score]
     found = _ordered(workspace, hits, given.limit)
     if len(found) < given.limit and among is None:
         told = {hit.agent.id for hit in hits}
@@ -90,7 +88,7 @@ def _tasks(workspace: Workspace, ranking: Ranking) -> Iterator[tuple[Hit, Verdic
         )
         if task := next(filter(None, tasks), None):
             matched = len(set(terms(task.text)).intersection(ranking.terms))
-            yield Hit(task, agent, 0, coverage, coverage, matched), workspace.verdict(task, agent)
+            yield Hit(task, agent, 0, matched=matched), workspace.verdict(task, agent)
 
 
 def _sections_about(workspace: Workspace, wanted: Targets) -> list[int]:

@@ -113,7 +113,8 @@ def _has_current_finding(workspace: Workspace, agent: Agent) -> bool:
 def _subjects(workspace: Workspace, task: str) -> dict[str, float]:
     """Return how well each agent's task or findings fit a task's words, from 0 to 1."""
     ranking = Ranking(workspace, task)
-    fits = [(0.8 * hit.coverage, hit.agent.id) for hit in ranking.sections(limit=12)]
+    total = sum(ranking.weights.values())
+    fits = [(0.8 * hit.weight / total, hit.agent.id) for hit in ranking.sections(limit=12)]
     fits += [(hit.coverage, hit.agent.id) for hit in ranking.agents()]
     return {agent_id: fit for fit, agent_id in sorted(fits) if fit >= 0.8 * _MIN_COVERAGE}
 

@@ -30,7 +30,7 @@ if __name__ == "__main__":
         write_page(path := Path(folder, "report.html"))
         page = chromium.new_page(viewport={"width": _WIDTH, "height": 800})
         page.goto(path.as_uri())
-        last = page.locator(".spawns").bounding_box()
+        last = page.locator(".panes").bounding_box()
         area = {"x": 0, "y": 0, "width": _WIDTH, "height": last["y"] + last["height"] + 8}
         shot = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=area)))
     shot.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(PICTURE, optimize=True)

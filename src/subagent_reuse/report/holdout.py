@@ -43,7 +43,7 @@ def groups(entries: Iterable[Entry], agents: Iterable[Agent]) -> list[tuple[Entr
     for agent in agents:
         if agent.answered and agent.usage.total:
             by_session[agent.session].append(agent)
-            by_call[agent.delegation.call_id] = agent
+            by_call[agent.delegation.call_id or agent.id] = agent
     pairs = {}
     for entry in entries:
         found = by_call.get(entry.call_id) or started_by(entry, by_session[entry.session])

@@ -1,5 +1,6 @@
 """Write the report as one page, with nothing to fetch."""
 
+import re
 import time
 from base64 import b64encode
 from hashlib import sha256
@@ -15,6 +16,8 @@ from ..text import display, markdown
 from . import inert_markdown, known, retract_command, wording
 from .summary import Report
 
+_FIGURE = re.compile(r"([$<]*\d[\d.,-]*[%kMB]?(?: tokens| [kM]B)?)")
+
 
 def write(path: str, report: Report, opened: list[OpenProject]) -> None:
     projects = list(map(known.of, opened))
@@ -23,7 +26,11 @@ def write(path: str, report: Report, opened: list[OpenProject]) -> None:
     environment = Environment(
         autoescape=True, finalize=_printable, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.filters |= {"markdown": inert_markdown.render, "heading": markdown.plain_heading}
+    environment.filters |= {
+        "markdown": inert_markdown.render,
+        "heading": markdown.plain_heading,
+        "whole_figures": _whole_figures,
+    }
     parts = environment.from_string(_asset("page.html")).generate(
         report=report,
         projects=projects,
@@ -50,6 +57,15 @@ def _asset(name: str) -> str:
 
 def _printable(value: object) -> object:
     return display.printable(value) if type(value) is str else value
+
+
+def _whole_figures(text: str) -> Markup:
+    """Keep each date, and each number with its unit, on one line."""
+    parts, unbroken = (
+        _FIGURE.split(display.printable(text)),
+        Markup('<span class="figure">{}</span>'),
+    )
+    return Markup().join(unbroken.format(part) if at % 2 else part for at, part in enumerate(parts))
 
 
 def _for_script(project: known.Known, projects: list[known.Known]) -> dict[str, object]:

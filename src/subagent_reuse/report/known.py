@@ -51,9 +51,12 @@ def of(opened: OpenProject) -> Known:
         for path in verdict.subjects:
             if path not in places:
                 places[path] = len(files)
-                exists = verdict.checkout.exists(path) or workspace.checkout.exists(path)
+                checkouts = (verdict.checkout, workspace.checkout)
+                exists = any(one.exists(path) or one.is_folder(path) for one in checkouts)
                 files.append((verdict.checkout.spelling(path), not (exists or is_absent)))
-        fields = results.described(section, agent, verdict)
+        # The reason names the other files that count against it, so the page does not list them.
+        listed = {path: state for path, state in verdict.files.items() if path in verdict.subjects}
+        fields = results.described(section, agent, structs.replace(verdict, files=listed))
         about = [places[path] for path in verdict.subjects]
         findings.append(Finding(fields, section.headings[-2:], section.text, about))
     log = commands.briefings(workspace, MOST_BRIEFINGS)

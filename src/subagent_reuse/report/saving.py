@@ -9,7 +9,7 @@ from .cost import Amount, Cost
 from .holdout import Holdout
 
 # By the name of the advice: what a briefed task cost in the trial, over what it cost unbriefed.
-# The saving from advice that is not listed is unknown. docs/performance.md describes the trial.
+# The saving from other advice, such as "editing", is unknown. docs/performance.md has the trial.
 TRIAL_COST_RATIOS = {"balanced": 0.80, "tight": 0.62}
 
 
@@ -32,8 +32,8 @@ def of(tasks: list[BriefedTask], holdout: Holdout, added: Cost, whole: Cost) -> 
     else:
         ratios = TRIAL_COST_RATIOS
     counted = [task for task in tasks if task.advice in ratios]
-    if not (counted or measured):
-        return Saving("unknown", len(tasks))
+    if not counted:
+        return Saving("measured" if measured else "unknown", len(tasks))
     gross = cost.total(task.cost.times(1 / ratios[task.advice] - 1) for task in counted)
     return Saving(
         "measured" if measured else "estimate",

@@ -22,20 +22,16 @@ class Figure(NamedTuple):
 def answer(report: Report) -> tuple[str, str]:
     """Return the short answer to `QUESTION`, and its reason."""
     saving, measured = report.bill.saving, report.holdout.tokens
-    if not (saving.briefed_tasks or measured):
-        return "Not known yet.", (
-            "No subagent here has had a briefing so far. If one should have, run "
-            "`subagent-reuse doctor`."
-        )
+    if not saving.briefed_tasks:
+        remedy = "If one should have, run `subagent-reuse doctor`."
+        return "Not known yet.", f"No subagent in these conversations got a briefing. {remedy}"
     if saving.net is None:
         return "Not known yet.", "No trial has measured the briefings that these subagents got."
     if measured and not measured.is_clear:
         return "Not clear.", "Your holdout shows no clear difference so far."
     is_gain = saving.net.share > 0
-    reason = (
-        f"It saved an estimated {size_of(saving.net)} {'more' if is_gain else 'less'} than it "
-        f"added, which is {percent(abs(saving.net.share))} of the bill."
-    )
+    more = "more" if is_gain else "less"
+    reason = f"It saved {more} than it added, by an estimated {_of_bill(saving.net)}."
     if measured:
         return "Yes." if is_gain else "No.", reason
     if not is_gain and saving.counted_tasks < saving.briefed_tasks:
@@ -60,9 +56,11 @@ def figures(report: Report) -> list[Figure]:
         return []
     share = percent(bill.subagent_share)
     return [
-        Figure("Whole bill", "estimate", size_of(bill.total), _total(report)),
-        Figure("Subagents' share", "estimate", share, f"That is {size_of(bill.subagent_cost)}."),
-        Figure("Added by subagent-reuse", "estimate", tokens(bill.added.total), _added(bill)),
+        Figure("Whole bill", "estimate", amount_text(bill.total), _total(report)),
+        Figure(
+            "Subagents' share", "estimate", share, f"That is {amount_text(bill.subagent_cost)}."
+        ),
+        Figure("Added by this tool", "estimate", tokens(bill.added.total), _added(bill)),
         _saving(report),
     ]
 
@@ -84,7 +82,8 @@ def rows(report: Report) -> list[list[str]]:
 def prices(report: Report) -> str:
     return (
         f"Costs are recorded tokens at API list prices in US dollars ({report.spend.prices_source}"
-        f", {report.spend.prices_date}). Your plan may charge otherwise."
+        f", {report.spend.prices_date}). Your plan may charge otherwise. The client's own "
+        "requests, such as for compaction, are left out."
     )
 
 
@@ -105,12 +104,12 @@ def rereading(report: Report) -> str:
     return text + cost if report.spend.reread_usd else text
 
 
-def size_of(amount: Amount) -> str:
-    """Return an amount without its sign: in dollars, as far as its models have a price."""
-    unpriced = f"{short(abs(amount.unpriced_tokens))} tokens"
+def amount_text(amount: Amount) -> str:
+    """Return an amount in dollars, as far as its models have a price."""
+    unpriced = f"{short(amount.unpriced_tokens)} tokens"
     if not amount.unpriced_tokens:
-        return money(abs(amount.usd))
-    return f"{money(abs(amount.usd))} + {unpriced}" if amount.usd else unpriced
+        return money(amount.usd)
+    return f"{money(amount.usd)} + {unpriced}" if amount.usd else unpriced
 
 
 def tokens(amount: Amount) -> str:
@@ -136,6 +135,11 @@ def short(number: int) -> str:
     return str(number)
 
 
+def _of_bill(amount: Amount) -> str:
+    text = f"{percent(abs(amount.share))} of the bill"
+    return text if amount.unpriced_tokens else f"{text} ({money(abs(amount.usd))})"
+
+
 def _total(report: Report) -> str:
     total = report.bill.total
     text = f"{tokens(total)} in all."
@@ -151,8 +155,8 @@ def _added(bill: Bill) -> str:
         text = (
             f"Briefings {short(added.briefings.tokens)}, its text in every request "
             f"{short(added.standing_text.tokens)}, its tools {short(added.tools.tokens)}, counted "
-            f"again on each later turn. That is {percent(added.total.share)} of the bill"
-        ) + ("." if added.total.unpriced_tokens else f", or {money(added.total.usd)}.")
+            f"again on each later turn. That is {_of_bill(added.total)}."
+        )
     if bill.clients != ["claude"]:
         text += " Its tools are counted only in Claude Code."
     return text
@@ -176,7 +180,7 @@ def _saving(report: Report) -> Figure:
     detail = f"If {count(saving.counted_tasks, 'briefed task')} saved as much as in our trial."
     if others := saving.briefed_tasks - saving.counted_tasks:
         detail += f" For {others:,} more it is unknown."
-    return Figure("Saving", "estimate", size_of(saving.gross), f"{detail} {to_measure}")
+    return Figure("Saving", "estimate", amount_text(saving.gross), f"{detail} {to_measure}")
 
 
 def _compared(name: str, found: Comparison) -> str:

@@ -257,7 +257,7 @@ function onTreeClick(event) {
   const node = view.rows.find(({ element }) => element.contains(event.target))?.node;
   if (!node) return;
   const toggles = node === view.chosen || event.target.matches(".twist");
-  node.isOpen = !(toggles && node.isOpen);
+  node.isOpen = node === root || !(toggles && node.isOpen);
   choose(node);
   if (byId("results").getBoundingClientRect().top < 0) byId("browser").scrollIntoView();
 }

@@ -3,23 +3,36 @@
 import json
 import os
 import re
+import socket
+import sqlite3
 import subprocess
 import threading
 import uuid
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 import pytest
 
 from .claude import ROOT
+from .recorders import OpenCodeRecorder
 
 PACKAGES = ROOT / ".clients" / "others" / "node_modules"
 PROGRAMS = PACKAGES / ".bin"
+_NO_MODEL = "http://127.0.0.1:0/v1"  # for commands that ask no model
 
 
 class Full(NamedTuple):
     """A step that fills the context, so that the client compacts it."""
 
+    step: object
+
+
+class Until(NamedTuple):
+    """A step that is repeated until a request holds some text."""
+
+    text: str
     step: object
 
 
@@ -30,6 +43,7 @@ class _Client:
     """
 
     programs = PROGRAMS
+    without_server = ()  # the flags that let it run although our server does not start
 
     def __init__(self, world):
         if os.name == "nt" or not (self.programs / self.name).exists():
@@ -45,7 +59,7 @@ class _Client:
 
     def play(self, scripts, prompt="Go.", *flags):
         """Run one prompt, and return each script's requests as text."""
-        steps = {name: iter(script) for name, script in scripts.items()}
+        steps = {name: list(script) for name, script in scripts.items()}
         requests = {name: [] for name in scripts}
         client = self
 
@@ -55,7 +69,7 @@ class _Client:
                 step, name = "Done.", client.marker(json.loads(text))
                 if name in steps:
                     requests[name].append(text)
-                    step = next(steps[name], step)
+                    step = _next_step(steps[name], text)
                 step, tokens = (
                     (step.step, 10**7) if isinstance(step, Full) else (step, len(text) // 4)
                 )
@@ -87,6 +101,9 @@ class _Client:
                 server.shutdown()
         assert done.returncode == 0, done.stdout + done.stderr
         return requests
+
+    def wait_for_tools(self):
+        return []
 
 
 class OpenCode(_Client):
@@ -148,9 +165,32 @@ class OpenCode(_Client):
             "newString": new,
         }
 
-    def go_on(self, *, fork=False):
-        """Return the flags that continue the first conversation."""
-        return ["--continue", *["--fork"] * fork]
+    def go_on(self):
+        """Return the flags that continue the last conversation."""
+        return ["--continue"]
+
+    def undo_last_turn(self):
+        """Do what `/undo` does, through a server of the test's own."""
+        session_id, message_id = self.prompts()[-1]
+        words, env = [self.programs / self.name, "serve"], self.launch(_NO_MODEL)[1]
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        words += ["--hostname", "127.0.0.1", "--port", str(port)]
+        with _running(words, self.world.project, env) as server:
+            next(line for line in server.stdout if "listening" in line)
+            body = json.dumps({"messageID": message_id})
+            with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+                headers = {"content-type": "application/json"}
+                connection.request("POST", f"/session/{session_id}/revert", body, headers)
+                assert connection.getresponse().status == 200
+
+    def prompts(self):
+        """Return the session's id and the message's id of each prompt, oldest first."""
+        return self._query("SELECT session_id, id FROM message WHERE data ->> 'role' = 'user'")
+
+    def _query(self, query):
+        with closing(sqlite3.connect(OpenCodeRecorder.storage(self.world.home))) as database:
+            return database.execute(f"{query} ORDER BY time_created").fetchall()
 
     def ours(self, tool, **arguments):
         return f"subagent-reuse_{tool}", arguments
@@ -183,11 +223,32 @@ class OpenCode2(OpenCode):
         call = f'tools["subagent-reuse"].{tool}({json.dumps(arguments)})'
         return "execute", {"code": f"return await {call}"}
 
+    def wait_for_tools(self):
+        """Return steps that last until our server is up. Version 2 does not wait for it."""
+        return [Until("route_task", self.shell("sleep 0.5"))]
+
+    def undo_last_turn(self):
+        session_id, message_id = self.prompts()[-1]
+        words = ["api", "--standalone", "post", f"/api/session/{session_id}/revert/stage"]
+        words += ["--data", json.dumps({"messageID": message_id})]
+        with _running([self.programs / self.name, *words], self.world.project, {}) as client:
+            assert client.wait(120) == 0
+
+    def prompts(self):
+        return self._query("SELECT session_id, id FROM session_message WHERE type = 'user'")
+
 
 class Codex(_Client):
     name = "codex"
+    without_server = ("-c", "mcp_servers.subagent-reuse.required=false")
+    OLDER_MODEL = ("--model", "gpt-5.6-luna")
 
     def launch(self, url):
+        # Its sandbox cannot start in every container, and the scripts only read test files.
+        mode = ["--skip-git-repo-check", "--sandbox", "danger-full-access"]
+        return ["exec", *self._settings(url), *mode], {"KEY": "scripted"}
+
+    def _settings(self, url):
         settings = [
             'model_provider="scripted"',
             f'model_providers.scripted={{name="scripted", base_url="{url}", env_key="KEY"}}',
@@ -196,10 +257,7 @@ class Codex(_Client):
             "features.plugins=false",
             "mcp_servers.subagent-reuse.required=true",  # A script is too quick for it otherwise.
         ]
-        flags = [word for setting in settings for word in ("-c", setting)]
-        # Its sandbox cannot start in every container, and the scripts only read test files.
-        mode = ["--skip-git-repo-check", "--sandbox", "danger-full-access"]
-        return ["exec", *flags, *mode], {"KEY": "scripted"}
+        return [word for setting in settings for word in ("-c", setting)]
 
     def marker(self, request):
         """The last counts, because a fork also has its parent's."""
@@ -224,36 +282,83 @@ class Codex(_Client):
         ]
         return [f"event: {event['type']}\ndata: {json.dumps(event)}" for event in events]
 
-    def delegate(self, task, name):
-        given = {"task_name": name.lower().replace(" ", "_"), "message": task}
+    def delegate(self, task, name, **options):
+        given = {"task_name": name.lower().replace(" ", "_"), "message": task, **options}
         return [("spawn_agent", given), ("wait_agent", {})]
 
+    def delegate_plainly(self, task, **options):
+        """Use the older protocol, which needs the flags `OLDER_MODEL`."""
+        spawn = f"tools.multi_agent_v1__spawn_agent({json.dumps({'message': task, **options})})"
+        wait = f"tools.multi_agent_v1__wait_agent({{targets: [(await {spawn}).agent_id]}})"
+        return [("exec", f"text(await {wait})")]
+
+    def shell(self, command):
+        return "exec", f"text(await tools.exec_command({json.dumps({'cmd': command})}))"
+
     def read(self, name):
-        return "exec", f'text(await tools.exec_command({{cmd: "cat {name}"}}))'
+        return self.shell(f"cat {name}")
 
     def search(self, word, name):
-        return "exec", f'text(await tools.exec_command({{cmd: "grep -Hn {word} {name}"}}))'
+        return self.shell(f"grep -Hn {word} {name}")
 
     def edit(self, name, old, new):
         patch = f"*** Begin Patch\n*** Update File: {name}\n@@\n-{old}\n+{new}\n*** End Patch"
         return "exec", f"text(await tools.apply_patch({json.dumps(patch)}))"
 
-    def go_on(self, *, fork=False):
+    def go_on(self):
         """Return the words that continue the first conversation."""
-        first = min((self.world.home / ".codex" / "sessions").rglob("rollout-*"))
-        return ["fork" if fork else "resume", first.stem[-36:]]
+        return ["resume", self.first_thread()]
+
+    def first_thread(self):
+        return min((self.world.home / ".codex" / "sessions").rglob("rollout-*")).stem[-36:]
 
     def ours(self, tool, **arguments):
         return "exec", f"text(await tools.mcp__subagent_reuse__{tool}({json.dumps(arguments)}))"
 
     def trust_hooks(self):
         """Do what Codex does when the user answers "Hooks need review"."""
-        from subagent_reuse.install.trial import Command
-
-        quiet = ["-c", "features.plugins=false", "-c", "analytics.enabled=false"]
-        command = Command(["codex", *quiet, "app-server"], dict(os.environ), str(self.world.home))
-        with command.talk({"clientInfo": {"name": "test", "version": "1"}}, "initialized") as app:
-            hooks = app.ask("hooks/list", {"cwds": [str(self.world.project)]})["data"][0]["hooks"]
+        with self.app_server() as ask:
+            hooks = ask("hooks/list", cwds=[str(self.world.project)])["data"][0]["hooks"]
             value = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
             edit = {"keyPath": "hooks.state", "value": value, "mergeStrategy": "upsert"}
-            app.ask("config/batchWrite", {"edits": [edit]})
+            ask("config/batchWrite", edits=[edit])
+
+    def undo_last_turn(self):
+        with self.app_server() as ask:
+            thread = ask("thread/resume", threadId=self.first_thread())["thread"]
+            ask("thread/revert", threadId=thread["id"], beforeTurnId=thread["turns"][-1]["id"])
+
+    @contextmanager
+    def app_server(self):
+        """Yield a function that makes one request of the server behind Codex's interface."""
+        words = [self.programs / self.name, *self._settings(_NO_MODEL), "app-server"]
+        with _running(words, self.world.project, {"KEY": "scripted"}) as server:
+
+            def ask(method, **params):
+                request = {"id": method, "method": method, "params": params}
+                print(json.dumps(request), file=server.stdin, flush=True)
+                reply = next(r for r in map(json.loads, server.stdout) if r.get("id") == method)
+                assert "result" in reply, reply
+                return reply["result"]
+
+            hello = {"name": "test", "version": "1"}
+            ask("initialize", clientInfo=hello, capabilities={"experimentalApi": True})
+            yield ask
+
+
+def _next_step(steps, request):
+    while steps and isinstance(steps[0], Until):
+        if steps[0].text not in request:
+            return steps[0].step
+        steps.pop(0)
+    return steps.pop(0) if steps else "Done."
+
+
+@contextmanager
+def _running(words, folder, env):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(words, cwd=folder, env=os.environ | env, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()

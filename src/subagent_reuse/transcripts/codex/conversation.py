@@ -84,6 +84,8 @@ class Conversation:
             yield from self._item(payload, at)
         elif payload.type == "task_started" and self._header.task_name:
             yield events.Prompted(at, self._header.task_name)
+        elif payload.type == "task_started" and not self._header.is_delegated:
+            yield events.Prompted(at)  # A subagent's message can start a turn too.
         elif payload.type in ("task_complete", "turn_aborted"):
             yield from self._end_step()
             yield events.Rested(at, payload.type == "task_complete" and payload.error == NULL)

@@ -36,12 +36,16 @@ class Conversation:
     def events(self) -> Iterator[Event]:
         cwd = self._database.first_directory(self._session)
         yield events.Located(0, cwd, version=self._version)
+        has_answered = False
         for message in self._database.messages(self._session):
             at = message.time.created / 1000
             if message.type == "user":
                 task = message.text.removeprefix(_TASK_PREFIX) if self._session.parent_id else ""
                 yield events.Prompted(at, task)
+            elif message.type == "synthetic" and has_answered:  # such as a background job's result
+                yield events.Prompted(at)
             elif message.type == "assistant":
+                has_answered = message.is_answer
                 if not self.delegation.type:
                     self.delegation = structs.replace(self.delegation, type=label(message.agent))
                 yield from _reply(message, at, cwd)
@@ -74,5 +78,4 @@ def _reply(message: Message, at: float, cwd: str) -> Iterator[Event]:
     for call in calls:
         if call.state.status == "completed":
             yield from actions.of(call, (call.time.completed or 0) / 1000 or at, cwd)
-    is_answer = bool(texts) and not (calls or message.error)
-    yield events.Rested(message.time.completed / 1000, is_answer)
+    yield events.Rested(message.time.completed / 1000, message.is_answer)

@@ -74,5 +74,9 @@ class Message(Struct):
     location: Location = field(default_factory=Location)  # after a `location-switched`
 
     @property
+    def is_answer(self) -> bool:
+        return not (self.error or any(one.type == "tool" for one in self.content))
+
+    @property
     def is_compaction(self) -> bool:
         return self.type == "compaction" and self.status == "completed"

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from scripts import growth, histories
 from tests.support.stdio import PROGRAM, Server
@@ -32,8 +33,14 @@ def new_home(folder: Path, history: Path, **more: str) -> dict[str, str]:
     return {"HOME": str(home), "PATH": "/usr/bin:/bin", **more}
 
 
-def run(command: list[str], env: dict[str, str], stdin: bytes = b"") -> tuple[float, float, bytes]:
-    """Return a process's seconds, its peak memory in MB, and its output."""
+class Ran(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # with those of its children
+    megabytes: float  # at the peak, in the largest process
+    output: bytes
+
+
+def run(command: list[str], env: dict[str, str], stdin: bytes = b"") -> Ran:
     started = time.perf_counter()
     with subprocess.Popen(
         command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -45,11 +52,8 @@ def run(command: list[str], env: dict[str, str], stdin: bytes = b"") -> tuple[fl
         process.returncode = status
     if status:
         sys.exit(f"{command[0]} failed: {output.decode(errors='replace')}")
-    return (
-        time.perf_counter() - started,
-        usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
-        output,
-    )
+    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Ran(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak, output)
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -61,17 +65,19 @@ def milliseconds(action: Callable[[], object]) -> float:
 def cold_scans(folder: Path, history: Path, agentsview: str | None, runs: int) -> float:
     ours, theirs = [], []
     for _ in range(runs):
-        ours.append(run([*PROGRAM, "scan", "--all-projects", "--json"], new_home(folder, history)))
+        env = new_home(folder, history)
+        ours.append(run([*PROGRAM, "scan", "--all-projects", "--json"], env))
         if agentsview:
             theirs.append(run([agentsview, "sync"], new_home(folder, history, **AGENTSVIEW_ENV)))
     size = sum(path.stat().st_size for path in history.rglob("*.jsonl")) / 1e6
-    seconds, agents = median(found[0] for found in ours), json.loads(ours[0][2])["agents"]
+    index = Path(env["HOME"], ".subagent-reuse", "index.db").stat().st_size / 1e6
+    seconds, agents = median(one.seconds for one in ours), json.loads(ours[0].output)["agents"]
     print(
-        f"Cold scan of {size:.0f} MB, {agents} agents: {seconds:.2f} s, "
-        f"{max(found[1] for found in ours):.0f} MB peak in the largest process"
+        f"Cold scan of {size:.0f} MB, {agents} agents: {seconds:.2f} s, index {index:.1f} MB, "
+        f"{max(one.megabytes for one in ours):.0f} MB peak in the largest process"
     )
     if theirs:
-        other = median(found[0] for found in theirs)
+        other = median(one.seconds for one in theirs)
         print(f"  agentsview sync, which indexes more: {other:.2f} s, {other / seconds:.1f}x")
     return seconds
 
@@ -113,40 +119,34 @@ def calls(folder: Path, agents: int, released: str | None) -> None:
 
 
 def hooks(folder: Path, made: histories.Invented, released: str | None) -> None:
-    """Time the whole hook in turn with another version's, each on its own index."""
+    """Time the whole hook in turn with version 0.1's, each on its own index."""
     programs = {"hook": PROGRAM} | ({"released": [released]} if released else {})
     envs = {
         n: new_home(folder, made.storage, CLAUDE_PROJECT_PATH=str(made.project)) for n in programs
     }
-    cases = {
-        "three questions": lambda: "",
-        "a 7,000-line file to outline": made.add_long_file,
-        "that, in a repository of 100,000 files": made.add_many_files,
-    }
     for name, program in programs.items():
         run([*program, "scan"], envs[name])
-    for case, prepare in cases.items():
-        extra = prepare()
-        found: dict[str, list[tuple[float, float, bytes]]] = {name: [] for name in programs}
+    for case in ("500 files", "100,000 files"):
+        if case == "100,000 files":
+            made.add_many_files()
+            with Server(env=envs["hook"]) as server:
+                server.settled("list_agents")
+                asking = (partial(server.call, "recall", query=made.words(2)) for _ in range(11))
+                print(f"  recall, {case}: {median(map(milliseconds, asking)):.0f} ms")
+        found: dict[str, list[Ran]] = {name: [] for name in programs}
         for _ in range(21):
-            given = {"prompt": f"{made.task()}\n{extra}"}
-            event = {"tool_name": "Agent", "session_id": made.session.session, "tool_input": given}
-            made.session.say("The calling session has always grown.")
+            events = made.start_agent()
             for name, program in programs.items():
-                found[name].append(run([*program, "hook"], envs[name], json.dumps(event).encode()))
-        times = {name: median(one[0] for one in runs) * 1000 for name, runs in found.items()}
-        briefed, outlined = (
-            sum(word in one[2] for one in found["hook"]) for word in (b"prior-work", b"Outlines")
-        )
-        ratio = (
-            f", {times['hook'] / times['released']:.2f}x of {times['released']:.0f} ms"
-            if released
-            else ""
-        )
-        print(
-            f"  hook, {case}: {times['hook']:.0f} ms{ratio} "
-            f"({briefed} of 21 briefed, {outlined} outlined)"
-        )
+                found[name].append(run([*program, "hook"], envs[name], events[name == "hook"]))
+        for name, runs in found.items():
+            wall, cpu = (median(one[at] for one in runs) * 1000 for at in (0, 1))
+            briefed, told = (
+                sum(word in one.output for one in runs) for word in (b"prior-work", b"checked")
+            )
+            print(
+                f"  {name}, {case}: {wall:.0f} ms, {cpu:.0f} ms of CPU "
+                f"({briefed} of 21 briefed, {told} with findings)"
+            )
 
 
 def cpu_ticks(pid: int) -> int:
@@ -172,7 +172,7 @@ def main() -> None:
         "history", nargs="?", type=Path, help="a projects/ folder; default: a generated one"
     )
     parser.add_argument("--agentsview", default=shutil.which("agentsview"), help="its executable")
-    parser.add_argument("--released", help="another version's executable, to compare the hook")
+    parser.add_argument("--released", help="version 0.1's executable, to compare the hook")
     parser.add_argument("--times", type=int, default=10, help="also scan the history multiplied")
     parser.add_argument("--agents", type=int, nargs="+", default=[200, 2000], help="for calls")
     parser.add_argument("--runs", type=int, default=3, help="of each cold scan")

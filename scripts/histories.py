@@ -1,5 +1,6 @@
 """Make large histories for the benchmark."""
 
+import json
 import os
 import random
 import re
@@ -12,6 +13,7 @@ from subagent_reuse.transcripts.claude.recorder import Recorder
 _UUID = re.compile(rb"[0-9a-f]{4}(?=[0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in ("a", "e", "i", "o", "u", "an", "or")]
 _AGENTS_A_SESSION = 8
+_LONG_AGO = time.time() - 90 * 86_400
 
 
 def multiply(source: Path, target: Path, times: int) -> None:
@@ -28,7 +30,7 @@ def multiply(source: Path, target: Path, times: int) -> None:
 
 class Invented:
     """One project with its files, and a month of agents. Popular files and words follow Zipf's law,
-    and a fifth of the files change after they were read."""
+    and a tenth of the less popular files change after they were read."""
 
     def __init__(self, folder: Path, agents: int) -> None:
         self.project, self.storage = folder / "project", folder / "projects"
@@ -42,14 +44,17 @@ class Invented:
         for name in self._files:
             (self.project / name).parent.mkdir(parents=True, exist_ok=True)
             (self.project / name).write_text("\n".join(self.words(6) for _ in range(120)) + "\n")
+            os.utime(self.project / name, (_LONG_AGO, _LONG_AGO))
         for number in range(agents):
             if number % _AGENTS_A_SESSION == 0:
                 self.session = Recorder.new_session(self.storage, str(self.project))
                 self.session.clock = time.time() - 600 - 30 * 86_400 * (1 - (number + 1) / agents)
             self._add_agent()
-        for name in self._files[2::5]:
+        for name in self._files[50::10]:
             with (self.project / name).open("a") as file:
                 file.write("changed\n")
+        self._git("init")
+        self._git("add", ".")
 
     def words(self, count: int) -> str:
         return " ".join(self._popular(self._words) for _ in range(count))
@@ -57,28 +62,29 @@ class Invented:
     def files(self, count: int) -> list[str]:
         return list(dict.fromkeys(self._popular(self._files) for _ in range(count)))
 
-    def task(self) -> str:
-        """Return three questions, each of which names a file and has part of a finding's words."""
-        return "\n".join(" ".join(line.split()[:14]) for line in self._dice.sample(self._said, 3))
+    def start_agent(self) -> tuple[bytes, bytes]:
+        """Record a call that starts an explorer. Return its PreToolUse and SubagentStart events.
 
-    def add_long_file(self) -> str:
-        """Make the project a repository, with a file of 7,000 lines. Return that file's path."""
-        function = (
-            'def {}_{}(order, rate):\n    """{}."""\n' + "    order = step(order, rate)\n" * 16
-        )
-        text = "\n\n".join(function.format(self.words(1), n, self.words(6)) for n in range(350))
-        (self.project / "src" / "long.py").write_text(text)
-        self._git("init")
-        self._git("add", ".")
-        return "src/long.py"
+        Its task is three questions, each of which names a file and has part of a finding's words.
+        """
+        session, agent_id = self.session, f"a{self._dice.getrandbits(64):016x}"
+        questions = (" ".join(line.split()[:14]) for line in self._dice.sample(self._said, 3))
+        given = {"prompt": "\n".join(questions), "description": "Look", "subagent_type": "Explore"}
+        call_id = session.call("Agent", given)
+        session.result(call_id, f"Async agent launched.\nagentId: {agent_id}")
+        common = {"session_id": session.session, "transcript_path": str(session.path)}
+        before = {"tool_name": "Agent", "tool_input": given, "tool_use_id": call_id}
+        start = {"hook_event_name": "SubagentStart", "agent_id": agent_id, "agent_type": "Explore"}
+        return json.dumps(common | before).encode(), json.dumps(common | start).encode()
 
-    def add_many_files(self) -> str:
+    def add_many_files(self) -> None:
+        """Add 100,000 files that are older than any agent."""
         for number in range(100_000):
             folder = self.project / "lib" / self._words[number % 50] / self._words[number % 2000]
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / f"{self._words[number % 4999]}_{number}.ts").touch()
+            (path := folder / f"{self._words[number % 4999]}_{number}.ts").touch()
+            os.utime(path, (_LONG_AGO, _LONG_AGO))
         self._git("add", ".")
-        return "src/long.py and other.ts"
 
     def _git(self, *arguments: str) -> None:
         env = {"PATH": os.defpath, "HOME": str(self.storage)}

@@ -17,9 +17,10 @@ from ..text.display import duration, one_line, printable
 from ..transcripts.hooks import Task
 from .compose import Quote
 
-_MIN_COVERAGE = 0.8  # of the weight of a question's terms that some finding has
+_MIN_COVERAGE = 0.8  # of a question's weight
+_MANY_SECTIONS = 200  # In a smaller index, most words are unknown by chance.
 _MIN_WEIGHT = 1.8  # In a long task, a sentence of common words is about the form of the answer.
-_MIN_RELEVANCE = 0.7  # of a finding's score for the whole task, against the best score
+_MIN_RELEVANCE = 0.8  # of a finding's score for the whole task, against the best score
 _MIN_LIKENESS = 0.6  # of two tasks, for one to be a repeat of the other
 _CANDIDATES = 30
 _MAX_FINDINGS = 3
@@ -69,11 +70,13 @@ def _answers(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[Hit
     ]
     chosen: dict[str, Hit] = {}
     least = _MIN_WEIGHT if len(whole.terms) > _SHORT_TASK_TERMS else 0
+    is_large = workspace.store.sections.count() >= _MANY_SECTIONS
     for question in questions(prompt) if relevant else ():
         ranking = Ranking(workspace, question)
+        unknown = sum(ranking.weights.values()) - ranking.known_weight
+        needed = max(least, _MIN_COVERAGE * (ranking.known_weight + unknown * is_large))
         for hit in ranking.sections(relevant):
-            is_covered = hit.weight >= max(least, _MIN_COVERAGE * ranking.known_weight)
-            if is_covered and _is_answer(workspace, hit, question, len(ranking.terms)):
+            if hit.weight >= needed and _is_answer(workspace, hit, question, len(ranking.terms)):
                 chosen.setdefault(hit.section.text_hash, hit)
                 break
     yield from sorted(chosen.values(), key=lambda hit: -hit.weight)

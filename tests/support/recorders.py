@@ -184,6 +184,7 @@ class CodexRecorder:
         self.id = thread or self.id
         usual = {"id": self.id, "session_id": self.id, "cwd": str(cwd), "cli_version": "0.177.3"}
         usual |= {"history_mode": "paginated", "base_instructions": {"text": "Be good. " * 2000}}
+        usual |= {"timestamp": datetime.now(UTC).isoformat()}
         self.line("session_meta", usual | header)
 
     @staticmethod
@@ -222,7 +223,8 @@ class CodexRecorder:
 
     def fork(self, size=None, thread=""):
         base = {"thread_id": self.path.stem[-36:], "end_byte_offset": size or self.size}
-        return type(self)(self.path.parent, self.cwd, thread, history_base=base)
+        header = {"history_base": base, "forked_from_id": None if thread else self.id}
+        return type(self)(self.path.parent, self.cwd, thread, **header)
 
     def rewind(self, size):
         return self.fork(size, self.id)

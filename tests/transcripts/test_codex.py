@@ -1,5 +1,7 @@
+import pytest
+
 from tests.support.recorders import CodexRecorder, new_agent, new_session
-from tests.support.world import CALLBACK, INVOICE, SESSION, SHOP
+from tests.support.world import CALLBACK, INVOICE, SESSION, SHOP, tick
 
 REPORT = f"`callback` in {CALLBACK}:2 always redirects the user to the root path."
 
@@ -22,6 +24,21 @@ def test_a_codex_fork_repeats_neither_its_parent_nor_its_encrypted_task(world):
     assert world.statuses(fork.id) == {INVOICE: "fresh"}
     assert [hit["agent_id"] for hit in world.recall("root path")] == ["main"]
     assert b"unicorn" not in world.stored()
+
+
+@pytest.mark.parametrize("is_subagent", [True, False])
+def test_a_forks_finding_rests_on_what_its_parent_had_read_by_then(world, is_subagent):
+    main = new_session(world, CodexRecorder)
+    tick()
+    main.prompt("Go.").read(SESSION)
+    fork = main.spawn("Go.", "find", main.records()) if is_subagent else main.fork().prompt("Go.")
+    fork.read(CALLBACK).say(REPORT)
+    main.read(INVOICE)
+    world.write(INVOICE, "export const total = 1;\n")
+    assert verdicts(world) == ["current"]
+    tick()
+    world.write(SESSION, "export const maxAge = 1;\n")
+    assert verdicts(world) == ["unverified"]
 
 
 def test_a_codex_line_is_read_once_it_is_whole_and_a_broken_one_is_counted(world):

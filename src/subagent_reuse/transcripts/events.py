@@ -120,4 +120,11 @@ class Ran(Action):
     output: str | None
 
 
-Event = Located | Prompted | Briefed | Turn | Said | Rested | Compacted | Action
+class Inherited(Struct):
+    """A fork's context holds the result of this call of its parent's."""
+
+    action: Action
+    at: float = 0  # The fork itself has not begun yet.
+
+
+Event = Located | Prompted | Briefed | Turn | Said | Rested | Compacted | Action | Inherited

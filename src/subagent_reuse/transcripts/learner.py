@@ -44,6 +44,8 @@ class Learner:
             self._turns.append(event)
         elif isinstance(event, events.Action):
             self._replay.apply(event, self._tick(at))
+        elif isinstance(event, events.Inherited):
+            self._replay.inherit(event.action, self._tick(event.action.at))
         elif isinstance(event, events.Located):
             self._cwd = event.cwd or self._cwd
             agent.session = event.session or agent.session

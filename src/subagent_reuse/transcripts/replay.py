@@ -52,6 +52,13 @@ class Replay:
             self._glimpse_command(action, moment)
             self._shell(action, moment)
 
+    def inherit(self, action: Action, moment: int) -> None:
+        """A fork's findings can rest on its parent's files, though they are not the fork's own."""
+        if isinstance(action, Ran):
+            self._glimpse_command(action, moment)
+        elif isinstance(action, Saw | Wrote | Edited):
+            self._glimpse([action.path], action.cwd, moment)
+
     def snapshot(self, since: int) -> Snapshot:
         reads = tuple((path, file.view) for (_, path), file in self._files.items())
         # A file that was read is judged by its hash, also if a command named it.

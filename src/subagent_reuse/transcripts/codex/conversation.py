@@ -5,6 +5,7 @@ A rewound conversation begins with what is left of its earlier rollouts.
 
 import math
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from ... import limits
@@ -36,6 +37,7 @@ class Conversation:
             )
         own = [rollout for rollout in history.of_rollout(path) if rollout.thread_id == header.id]
         self._rollouts = own[::-1] or [history.Rollout(path, header.id, None)]
+        self._path = path
         self.damaged = 0
         self.delegation = Delegation(label(header.agent_role) or "default", header.task_name)
         self._step: Step | None = None
@@ -43,6 +45,7 @@ class Conversation:
     def events(self) -> Iterator[Event]:
         header, self._step = self._header, None
         yield events.Located(0, header.cwd, version=decoding.parse_version(header.cli_version))
+        yield from self._inherited()
         first_own = header.subagent_history_start_ordinal or 0  # A fork begins with a copy.
         for data in self._lines():
             try:
@@ -54,6 +57,22 @@ class Conversation:
             except ValueError:
                 self.damaged += bool(data.strip())
         yield from self._end_step()
+
+    def _inherited(self) -> Iterator[events.Inherited]:
+        """Yield what a fork's parent had done. The fork's own copy does not record the commands."""
+        parent_id, forked_at = self._header.forked_from_id, self._header.timestamp
+        found = history.of_thread(parent_id, self._path) if parent_id else []
+        rollouts = [rollout for rollout in found if rollout.thread_id == parent_id]
+        # Comparing the times also rules out a cycle of forks.
+        if not rollouts or records.header(rollouts[-1].path).timestamp >= forked_at:
+            return
+        for event in Conversation(rollouts[0].path).events():
+            if isinstance(event, Turn) and event.at > datetime.fromisoformat(forked_at).timestamp():
+                return
+            if isinstance(event, events.Inherited):
+                yield event
+            elif isinstance(event, events.Action):
+                yield events.Inherited(event)
 
     def _lines(self) -> Iterator[bytes]:
         """A last line without a newline is still being written, and is left for next time."""

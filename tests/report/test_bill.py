@@ -7,6 +7,7 @@ import pytest
 from subagent_reuse.report.overhead import STANDING_CHARS
 from subagent_reuse.report.saving import TRIAL_COST_RATIOS
 from tests.support.claude import ours
+from tests.support.recorders import CodexRecorder, OpenCodeRecorder, new_session
 from tests.support.world import CALLBACK, SESSION, added, rewrite, start_event
 
 OPUS, HAIKU = "claude-opus-4-20250514", "claude-haiku-4-5"  # $15 and $1 for a million tokens
@@ -248,3 +249,13 @@ def test_a_holdout_without_a_clear_difference_claims_no_saving(world):
     shown = first_screen(world)
     assert "worth having? Not clear." in shown
     assert "Saving (measured): No clear difference" in shown
+
+
+@pytest.mark.parametrize("kind", [OpenCodeRecorder, CodexRecorder])
+def test_other_clients_are_billed_too_and_a_fork_is_not_paid_for_twice(world, kind):
+    session = new_session(world, kind).read(CALLBACK).say("Seen.")
+    session.spawn("Look.", "look").say("Seen.")
+    session.fork().prompt("And?").say("Nothing.")
+    bill = world.json("report")["bill"]
+    assert (bill["total"]["tokens"], bill["subagent_share"]) == (4 * 9050, 0.25)
+    assert "tools are counted only in Claude Code" in first_screen(world)

@@ -58,7 +58,7 @@ class Conversation:
                 self.damaged += bool(data.strip())
         yield from self._end_step()
 
-    def _inherited(self) -> Iterator[events.Inherited]:
+    def _inherited(self) -> Iterator[Event]:
         """Yield what a fork's parent had done. The fork's own copy does not record the commands."""
         parent_id, forked_at = self._header.forked_from_id, self._header.timestamp
         found = history.of_thread(parent_id, self._path) if parent_id else []

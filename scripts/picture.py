@@ -9,6 +9,7 @@ from pathlib import Path
 from scripts import browser
 from subagent_reuse.cli import demo
 from subagent_reuse.report import html, summary
+from subagent_reuse.store.scan import no_meter
 
 PICTURE = Path(__file__).parents[1] / "docs" / "report.png"
 
@@ -17,7 +18,7 @@ _WIDTH = 1100
 
 def write_page(path: Path) -> None:
     with redirect_stdout(io.StringIO()), demo.told() as service:
-        report, projects = summary.build(service, all_projects=False, meter=demo.no_meter)
+        report, projects = summary.build(service, all_projects=False, meter=no_meter)
         html.write(str(path), report, projects)
 
 

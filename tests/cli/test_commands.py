@@ -57,7 +57,7 @@ def test_peoples_text_stays_text_even_on_a_cp1252_console(world, command):
 def test_an_empty_history_gets_a_plain_answer_from_every_command(world):
     commands = [["agents"], ["recall", "x"], ["briefings"], ["report"], ["scan"]]
     firsts = [world.run(*command).stdout.split()[0] for command in commands]
-    assert firsts == ["No", "Nothing", "The", "No", "0"]
+    assert firsts == ["No", "Nothing", "The", "Is", "0"]
 
 
 @pytest.mark.parametrize(

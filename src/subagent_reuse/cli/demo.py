@@ -9,12 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from .. import config, hook
-from ..report import summary
-from ..store.scan import no_meter
 from ..tools.service import Service
 from ..transcripts.claude.recorder import Recorder
-from ..transcripts.contract import Asker
-from . import report_view, views
+from . import views
 from .terminal import heading, say
 
 _CALLBACK, _SESSION, _TOKENS, _LIMITS = (
@@ -46,7 +43,7 @@ class _Billed(Recorder):
 
     def line(self, **fields: Any) -> Self:
         if fields.get("type") == "assistant":
-            fields["message"]["model"] = "claude-opus-5"
+            fields["message"]["model"] = "claude-opus-5-6"
             fields["message"]["usage"] |= {
                 "cache_read_input_tokens": self._cached,
                 "cache_creation_input_tokens": self.context - self._cached,
@@ -58,7 +55,9 @@ class _Billed(Recorder):
 def tell() -> None:
     with told():
         pass
-    say("\nThat used a temporary folder, now removed. To use it for real: subagent-reuse --setup")
+    say("\nThat used a temporary folder, now removed.")
+    say("To see what subagents cost you: subagent-reuse report")
+    say("To use it for real: subagent-reuse --setup")
 
 
 @contextmanager
@@ -77,20 +76,14 @@ def told() -> Iterator[Service]:
             "SUBAGENT_SCAN_INTERVAL_MS": "0",
         }
         session = _Billed.new_session(folder / "projects", str(folder / "shop")).user("Fix sign-in")
-        with closing(Service(config.load(env))) as service:
-            _story(service, session, env)
         with closing(Service(config.load(env), waits=True)) as service:
-            heading(
-                "6. The report prices the staged tokens. With --html it also shows what is known"
-            )
-            report_view.cost(summary.build(service, all_projects=False, meter=no_meter)[0])
+            _story(service, session, env)
             yield service
 
 
 def _story(service: Service, session: Recorder, env: dict[str, str]) -> None:
     def ask(tool: str, **arguments: object) -> None:
-        asker = Asker("claude", session.call(tool, arguments))
-        views.result(tool, service.call(tool, arguments, asker))
+        views.result(tool, service.call(tool, arguments))
 
     def start(prompt: str, description: str) -> Recorder:
         """Start an explorer as the client does, and show what the hook tells it."""

@@ -1,4 +1,4 @@
-"""What commit aeda0cb released. Later versions may add to it, and take nothing away."""
+"""What commit a0d2562 released. Later versions may add to it, and take nothing away."""
 
 import json
 import shlex
@@ -10,31 +10,38 @@ import pytest
 
 import subagent_reuse
 from tests.support.stdio import Server
-from tests.support.world import CALLBACK, INVOICE, SESSION, posix_only
+from tests.support.world import CALLBACK, INVOICE, SESSION, added, posix_only
 
 TOOLS = {
     "route_task": "task! files directory agent_type",
-    "get_context": "agent_id! files max_tokens",
+    "get_context": "agent_id! files max_tokens query",
     "recall": "query! files limit",
     "list_agents": "include_done limit offset",
     "register_agent": "description! agent_id files directory",
-    "log_work": "agent_id! notes files_read files_modified",
+    "log_work": "agent_id! notes files_read files_modified replaces",
     "mark_done": "agent_id! done",
 }
 COMMANDS = {
-    "setup": "--scope --no-hooks --dry-run",
-    "uninstall": "--scope --dry-run",
-    "doctor": "--json",
+    "setup": "--client --scope --no-hooks --brief-prompts --dry-run",
+    "uninstall": "--client --scope --dry-run",
+    "doctor": "--client --json",
     "demo": "",
-    "scan": "--all-projects --json",
+    "scan": "--all-projects --again --json",
     "agents": "--include-done --all -n --limit --offset --json",
-    "show": "-f --file --max-tokens --json",
+    "show": "-f --file -q --query --max-tokens --json",
     "route": "-f --file -d --directory --agent-type --json",
     "recall": "-f --file -n --limit --json",
+    "findings": "-n --limit --include-retracted --all --json",
+    "note": "-f --file --replaces --json",
+    "retract": "--undo --json",
+    "brief": "--description --agent-type --json",
     "briefings": "-n --limit --json",
     "forget": "--all --all-projects --json",
     "report": "--all-projects --html --json",
     "completion": "",
+    "export": "--json",
+    "import": "--json",
+    "sync": "--dry-run --auto --no-auto --again --set-up --leave -y --yes --json",
 }
 
 
@@ -76,12 +83,19 @@ def test_the_results_have_their_fields(world):
         (context, "agent_id agent_type description last_active done task summary learnings"),
         (context, "compact_summaries notes files stale_files"),
         (context["files"][1], "path status modified changed_lines"),
-        (hit, "agent_id kind last_active status text files"),
-        (hit["files"][0], "path status"),
+        (hit, "finding_id agent_id source kind last_active said status text files"),
+        (hit["files"][0], "path status lines"),
         (listed, "total agents"),
         (listed["agents"][0], "agent_id agent_type description file_count last_active done"),
         *((result, "agent_id") for result in written),
+        (written[1], "finding_id"),
         (written[-1], "done"),
+        (world.json("findings"), "total counts findings"),
+        (world.json("note", "x", "--replaces", hit["finding_id"]), "finding_id replaced"),
+        (world.json("retract", hit["finding_id"], "--undo"), "finding_id retracted text"),
+        (world.json("briefings"), "total briefings unbriefed_total unbriefed"),
+        (world.json("export", "x.jsonl"), "exported unfit"),
+        (world.json("import", "x.jsonl"), "imported known"),
         (world.json("scan"), "agents projects transcripts damaged_lines damaged skipped seconds"),
         (world.json("report"), "agents projects bytes_read same_file_share identical_share note"),
         (world.json("report"), "most_reread policies modelled_agents model_to_recorded prices"),
@@ -103,12 +117,22 @@ def test_the_public_python_names(world):
 
 
 @posix_only
-def test_the_entries_that_its_setup_wrote_still_serve_and_brief(world, released):
-    settings = json.loads((Path(__file__).with_name("format_1") / "settings.json").read_text())
-    [hook] = settings["hooks"]["PreToolUse"][0]["hooks"]
-    command = hook["command"].replace("/fixture/venv/bin/python", shlex.quote(sys.executable))
-    with Server([sys.executable, *released["server"]["subagent-reuse"]["args"]]) as server:
-        assert server.settled("list_agents")["total"] == 4
-    event = {"tool_name": "Agent", "tool_input": {"prompt": "How does src/cart.py sum its lines?"}}
-    reply = subprocess.check_output(command, shell=True, input=json.dumps(event).encode())
-    assert "without rounding" in json.loads(reply)["hookSpecificOutput"]["updatedInput"]["prompt"]
+@pytest.mark.parametrize("format_2", ["in place"], indirect=True)
+def test_the_entries_that_its_setup_wrote_still_serve_and_brief(world, format_2):
+    def run(file, name, event):
+        [entry] = json.loads((Path(__file__).with_name("format_2") / file).read_text())["hooks"][
+            name
+        ]
+        command = entry["hooks"][0]["command"]
+        command = command.replace("/fixture/venv/bin/python", shlex.quote(sys.executable))
+        return subprocess.check_output(command, shell=True, input=json.dumps(event).encode())
+
+    with Server([sys.executable, *format_2["server"]["subagent-reuse"]["args"]]) as server:
+        assert server.settled("list_agents")["total"] == 3
+    prompt = "Add a discount to src/cart.py."
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Agent", "tool_input": {"prompt": prompt}}
+    assert run("settings.json", "PreToolUse", call) == b""
+    plugin = "skills/subagent-reuse-start/.claude-plugin/plugin.json"
+    reply = run(plugin, "SubagentStart", world.launch(prompt))
+    assert "subagent-reuse" in added(json.loads(reply))
+    assert "Totals are in cents." in world.briefing(prompt)

@@ -13,7 +13,6 @@ from contextlib import closing, suppress
 import pytest
 
 from subagent_reuse.errors import ReuseError
-from subagent_reuse.store import schema
 from tests.support.stdio import PROGRAM, Server
 from tests.support.world import CALLBACK, SESSION, posix_only
 
@@ -129,7 +128,7 @@ def test_a_running_server_follows_when_the_index_is_replaced(world):
 def test_a_half_written_journal_entry_spoils_no_other(world):
     world.call("register_agent", description="One", agent_id="r1")
     with (world.data / "additions.jsonl").open("ab") as file:
-        file.write(b'{"type":"add","proj')
+        file.write(b'{"type":"addition","proj')
     world.call("register_agent", description="Two", agent_id="r2")
     (world.data / "index.db").unlink()
     assert world.ids() == ["r1", "r2"]
@@ -145,20 +144,15 @@ def test_an_index_from_a_newer_version_is_refused_untouched(world):
     assert world.stored() == before
 
 
-def test_a_migration_runs_wholly_or_not_at_all(world, monkeypatch):
+def test_the_index_uses_the_rollback_journal(world):
+    """Up to SQLite 3.51.2, a race between processes can damage a database in WAL mode."""
     world.call("register_agent", description="One", agent_id="r1")
-    latest = max(schema.MIGRATIONS)
-
-    def migration(*statements):
-        return lambda connection, _: list(map(connection.execute, statements))
-
-    monkeypatch.setitem(schema.MIGRATIONS, latest + 1, migration("CREATE TABLE x (x)", "NONSENSE"))
-    with pytest.raises(ReuseError):
-        world.ids()
-    assert sql(world, "PRAGMA user_version") == [(latest,)]
-    monkeypatch.setitem(schema.MIGRATIONS, latest + 1, migration("CREATE TABLE x (x)"))
+    assert sql(world, "PRAGMA journal_mode") == [("delete",)]
+    with closing(sqlite3.connect(world.data / "index.db")) as earlier_version:
+        earlier_version.executescript("PRAGMA journal_mode = WAL; SELECT * FROM meta")
+        assert world.ids() == ["r1"]
     assert world.ids() == ["r1"]
-    assert sql(world, "PRAGMA user_version") == [(latest + 1,)]
+    assert sql(world, "PRAGMA journal_mode") == [("delete",)]
 
 
 def test_forget_keeps_a_journal_entry_of_an_unknown_type(world):
@@ -176,12 +170,11 @@ def test_only_the_owner_can_read_the_data(world):
     world.data.mkdir(mode=0o755)
     with Server(umask=0) as server:
         server.call("register_agent", description="One")
-        modes = {
-            path.name: path.stat().st_mode & 0o777 for path in (world.data, *world.data.iterdir())
-        }
-    assert modes.pop(world.data.name) == 0o700
-    assert "index.db-wal" in modes
-    assert set(modes.values()) == {0o600}
+    world.hook(world.launch("A task."))
+    paths = [world.data, *world.data.rglob("*")]
+    assert {"briefings", "projects", "index.db", "additions.jsonl"} <= {path.name for path in paths}
+    modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in paths}
+    assert modes == {(True, 0o700), (False, 0o600)}
 
 
 @posix_only

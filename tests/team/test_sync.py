@@ -3,110 +3,42 @@ import os
 import shutil
 import subprocess
 import sys
-import time
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from subprocess import PIPE
 
 import psycopg
 import pytest
-from msgspec import structs
 
 from subagent_reuse.errors import InputError, ReuseError
+from subagent_reuse.model import NOTES_ID
 from subagent_reuse.project.project import Project
+from subagent_reuse.store import notes
 from subagent_reuse.team import consent, postgres_schema
 from subagent_reuse.team.files import Tally
 from subagent_reuse.team.outgoing import Outgoing
 from subagent_reuse.team.sync import Sync
-from subagent_reuse.tools.service import Service
-from tests.support.members import Member
+from tests.support.members import RECORDS, ZEBRA, Team, serving, sync, until
 from tests.support.postgres import PASSWORD, ROOT, Postgres, programs
-from tests.support.stdio import PROGRAM, Server
+from tests.support.stdio import PROGRAM
 from tests.support.world import CALLBACK, SESSION
 
-ZEBRA = f"{CALLBACK}:2 sends the zebra to the root."
 FROM_A = ("teammate member_a", "current", ZEBRA)
-RECORDS = "subagent_reuse.records"
 ADD = f"INSERT INTO {RECORDS} (repository, key, body) VALUES ('shop', %s, %s)"
-
-
-@pytest.fixture(scope="session")
-def server():
-    if not programs():
-        reason = "PostgreSQL is not installed, so the tests of `sync` are skipped."
-        warnings.warn(reason, stacklevel=1)  # A quiet run does not show a skip's reason.
-        pytest.skip(reason)
-    with Postgres() as server:
-        yield server
-
-
-class Team:
-    def __init__(self, server, folder):
-        server.start()
-        self.server, self.folder, self.name = server, folder, server.new_team()
-
-    def member(self, role, machine=""):
-        return Member(self.folder / (role + machine), self.server.url(role, self.name))
-
-    def set_up(self):
-        with self.member("team_owner", os.urandom(4).hex()).service() as service:
-            service.sharing.set_up()
-
-    def connect(self, role="admin"):
-        return self.server.connect(role, self.name)
-
-    def rows(self, columns="author"):
-        with self.connect() as admin:
-            query = f"SELECT {columns} FROM {RECORDS} WHERE body IS NOT NULL ORDER BY 1"
-            return admin.execute(query).fetchall()
-
-
-@pytest.fixture
-def bare(server, world):
-    return Team(server, world.folder)
-
-
-@pytest.fixture
-def team(bare):
-    bare.set_up()
-    return bare
-
-
-@pytest.fixture
-def a(team):
-    member = team.member("member_a")
-    member.agent("a1", CALLBACK, report=ZEBRA)
-    return member
-
-
-@pytest.fixture
-def b(team):
-    return team.member("member_b")
-
-
-def sync(*members):
-    return [member.sync() for member in members][-1]
-
-
-def until(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.02)
-    pytest.fail("It never happened.")
 
 
 def record_of(member, **fields):
     record = json.loads(member.export().read_bytes().splitlines()[0])
     record["findings"][0] |= fields
-    return record["findings"][0]["id"], json.dumps(record).encode()
+    record["id"] = record["findings"][0]["id"]
+    return f"{record['id']}-2", json.dumps(record).encode()
 
 
 def test_the_first_sync_says_what_leaves_and_a_dry_run_lists_it_and_sends_nothing(team, a, b):
     where = f"127.0.0.1:{team.server.port}/{team.name}"
     listed = a.run("sync", "--dry-run").stdout
-    assert listed.endswith(f"{CALLBACK}\n    {ZEBRA}\nWould send 1 finding of shop to {where}.\n")
+    assert listed.startswith(f"summary on {CALLBACK}\n")
+    assert listed.endswith(f"\n    {ZEBRA}\nWould send 1 finding of shop to {where}.\n")
     assert team.rows() == []
     first, second = a.run("sync"), a.run("sync")
     assert first.stderr.startswith(f"First sync of shop with {where}: 1 finding to send.\nWhat")
@@ -114,7 +46,7 @@ def test_the_first_sync_says_what_leaves_and_a_dry_run_lists_it_and_sends_nothin
     assert (second.stderr, second.stdout.splitlines()[1]) == ("", "Sent nothing. Received nothing.")
     assert b.json("sync")["received"]["findings"] == 1
     assert b.known() == [FROM_A]
-    assert "From teammate member_a (" in b.run("brief", f"Change {CALLBACK}").stdout
+    assert "From teammate member_a (" in b.briefing(ZEBRA)
     assert PASSWORD.encode() not in a.stored()
     b.write(CALLBACK, "changed\n")
     assert b.recall("zebra")[0]["status"] == "stale"
@@ -184,7 +116,7 @@ def test_a_member_cannot_forge_rewrite_or_delete_anothers_record(team, a, b):
 
 def test_a_read_only_role_receives_and_cannot_write(team, a):
     ci = team.member("ci")
-    ci.note("From a build.", files=[SESSION])
+    ci.note("From a build.", SESSION)
     a.sync()
     assert ci.run("sync").stdout.endswith("This role may only read. Received 1 finding.\n")
     with team.connect("ci") as own, pytest.raises(psycopg.errors.InsufficientPrivilege):
@@ -223,8 +155,8 @@ def test_what_its_author_retracts_is_taken_off_the_server_until_that_is_undone(t
 
 @pytest.mark.parametrize("index_is_lost", [False, True])
 def test_forget_withdraws_ones_own_and_nobody_elses(team, a, b, index_is_lost):
-    a.note("A's note.", files=[SESSION])
-    b.note("B's note.", files=[SESSION])
+    a.note("A's note.", SESSION)
+    b.note("B's note.", SESSION)
     sync(a, b, a)
     assert "next `sync` withdraws" in a.run("forget", "a1").stdout
     a.forget("notes")
@@ -240,7 +172,7 @@ def test_forget_withdraws_ones_own_and_nobody_elses(team, a, b, index_is_lost):
 
 def test_one_role_on_two_machines_keeps_both_until_it_leaves(team, a, b):
     laptop = team.member("member_a", "-laptop")
-    laptop.note("On the road.", files=[SESSION])
+    laptop.note("On the road.", SESSION)
     sync(a, laptop, a)
     assert FROM_A in laptop.known()
     laptop.forget()
@@ -252,7 +184,7 @@ def test_one_role_on_two_machines_keeps_both_until_it_leaves(team, a, b):
 
 @pytest.mark.parametrize("fault", ["deleted", "damaged", "renamed"])
 def test_after_a_fault_of_the_index_all_is_fetched_again_and_nothing_withdrawn(team, a, b, fault):
-    b.note("B's note.", files=[SESSION])
+    b.note("B's note.", SESSION)
     sync(a, b)
     before = b.known()
     b.suffer(fault)
@@ -278,15 +210,24 @@ def test_a_transaction_that_commits_late_is_not_missed(team, a, b):
 
 
 def with_many(member, number=1200):
-    """Give a member more sections than fit into two batches."""
-    report = "\n".join(f"## Part {n}\n\n{SESSION}:1 has gnu{n}.\n" for n in range(number))
-    member.agent("many", SESSION, report=report)
+    """Give a member more records than fit into two batches."""
+
+    def add(workspace):
+        with workspace.store.writing():
+            for at in range(number):
+                notes.log(workspace, NOTES_ID, f"There is a gnu{at}.", [])
+
+    member.in_workspace(add)
+
+
+def count(member):
+    return member.json("findings", "-n", "1")["counts"]
 
 
 @contextmanager
 def stuck_half_way(team, member):
     """Start a sync that has committed one batch, and waits in the second for a row's lock."""
-    key = json.loads(member.export().read_bytes().splitlines()[700])["findings"][0]["id"]
+    key = json.loads(member.export().read_bytes().splitlines()[700])["id"] + "-2"
     holder = team.connect("member_a")
     holder.execute("BEGIN")
     holder.execute(ADD, (key, None))
@@ -312,7 +253,7 @@ def test_nothing_is_lost_when_a_side_is_killed_half_way(team, a, b, victim):
             assert b"Error: Could not sync with 127.0.0.1" in process.communicate()[1]
             team.server.start()
     assert sync(a, b).received == Tally(findings=701)
-    assert b.call("findings")["counts"] == {"current": 1201}
+    assert count(b) == {"current": 1201}
 
 
 def test_a_fetch_that_is_cut_off_goes_on_without_gaps_or_doubles(team, a, b, monkeypatch):
@@ -325,20 +266,22 @@ def test_a_fetch_that_is_cut_off_goes_on_without_gaps_or_doubles(team, a, b, mon
             b.sync()
     team.server.start()
     assert b.sync().received == Tally(findings=701)
-    assert b.call("findings")["counts"] == {"current": 1201}
+    assert count(b) == {"current": 1201}
 
 
 def test_a_sync_reads_only_what_is_new(team, a, b, monkeypatch):
-    with_many(a, 50)
+    with_many(a, 5)
     sync(a, b)
-    rows, runs, take, sections = [], [], Sync._take, Outgoing.sections
+    rows, agents, take, reports = [], [], Sync._take, Outgoing.reports
     monkeypatch.setattr(Sync, "_take", lambda s, new: rows.extend(new) or take(s, new))
-    monkeypatch.setattr(Outgoing, "sections", lambda s, r: runs.append(r.id) or sections(s, r))
+    monkeypatch.setattr(
+        Outgoing, "reports", lambda s, a, k: agents.append(a.id) or reports(s, a, k)
+    )
     sync(a, b)
-    assert (rows, runs) == ([], [])
+    assert (rows, agents) == ([], [])
     a.agent("a2", SESSION, report=f"{SESSION}:1 has an okapi.")
     sync(a, b)
-    assert (len(rows), runs) == (2, ["a2"])  # once as its author's echo
+    assert (len(rows), agents) == (2, ["a2"])  # once as its author's echo
 
 
 def test_a_database_that_was_made_anew_is_filled_again(team, a, b):
@@ -358,7 +301,7 @@ def test_a_database_restored_from_an_older_dump_in_another_cluster_is_caught_up(
     a.sync()
     dump = [programs() / "pg_dump", "-Fc", team.server.url("admin", team.name)]
     saved = subprocess.run(dump, check=True, stdout=PIPE).stdout
-    a.note("After the dump.", files=[SESSION])
+    a.note("After the dump.", SESSION)
     sync(a, b)
     before = b.known()
     with Postgres() as other:
@@ -381,12 +324,12 @@ def test_the_owner_can_withdraw_old_records_for_everyone(team, a, b):
 def test_a_bad_record_on_the_server_is_named_and_stops_nobody(team, a, b):
     with team.connect("member_a") as own:
         own.execute(ADD, ("f1", b"\xff{"))
-        own.execute(ADD, ("f2", b'{"version": 2}'))
+        own.execute(ADD, ("f2", b'{"version": 3}'))
         own.execute(ADD, ("f3", record_of(a)[1]))
     a.sync()
     said = b.run("sync").stdout
     assert "Refused 3 records:" in said
-    assert "f2 of member_a: it is of version 2" in said
+    assert "f2 of member_a: it is of version 3" in said
     assert b.known() == [FROM_A]
 
 
@@ -394,7 +337,7 @@ def test_with_the_server_down_all_local_works_and_sync_says_why(team, a, b):
     sync(a, b)
     team.server.crash()
     assert "Connection refused" in b.run("sync", code=1).stderr
-    b.note("Offline.", files=[SESSION])
+    b.note("Offline.", SESSION)
     assert FROM_A in b.known()
     assert "Would send 1 finding" in b.run("sync", "--dry-run").stdout
     team.server.start()
@@ -455,14 +398,9 @@ def test_repositories_in_one_database_stay_apart(a, b):
     assert b.known() == []
 
 
-def serving(member, **changes):
-    env = os.environ | member.env | {"SUBAGENT_SYNC_INTERVAL_MS": "1"} | changes
-    return Server(cwd=member.project, env=env, stderr=PIPE)
-
-
 def test_the_server_syncs_by_itself_once_that_was_asked_for(team, a, b):
     assert b.json("sync", "--auto")["auto"]
-    b.note("B's note.", files=[SESSION])
+    b.note("B's note.", SESSION)
     with serving(b) as running:
         running.request("tools/list")
         until(team.rows)
@@ -477,7 +415,7 @@ def test_settings_cannot_redirect_the_background_sync(team, a):
     other = Team(team.server, team.folder)
     other.set_up()
     a.sync(auto=True)
-    a.note("Private.", files=[SESSION])
+    a.note("Private.", SESSION)
     with serving(a, SUBAGENT_TEAM_URL=team.server.url("member_a", other.name)) as running:
         running.request("tools/list")
         assert b"Not syncing: `sync --auto` was for shop at" in running.process.stderr.readline()
@@ -485,29 +423,20 @@ def test_settings_cannot_redirect_the_background_sync(team, a):
         with pytest.MonkeyPatch.context() as patched:
             patched.setenv("PGHOSTADDR", "" if change else "127.0.0.1")
             with pytest.raises(ReuseError, match="Not syncing"):
-                in_background(a, **change)
+                a.sync_in_background(**change)
     assert (len(team.rows()), other.rows()) == (1, [])
-
-
-def in_background(member, **changes):
-    """Do one round of what the server's thread does."""
-    service = Service(structs.replace(member.config(), **changes))
-    try:
-        service.database.attempt(service.sharing._sync_if_allowed)
-    finally:
-        service.close()
 
 
 def test_settings_cannot_start_the_background_sync(team, a):
     a.sync()
-    a.note("Private.", files=[SESSION])
-    in_background(a)
+    a.note("Private.", SESSION)
+    a.sync_in_background()
     assert len(team.rows()) == 1
     a.sync(auto=True)
-    a.note("More private.", files=[SESSION])
+    a.note("More private.", SESSION)
     planted = a.data.rename(a.project / "data")
-    in_background(a, data_dir=str(planted))
+    a.sync_in_background(data_dir=str(planted))
     shutil.copytree(planted, a.data)
     with pytest.raises(ReuseError, match="Not syncing"):
-        in_background(a)
+        a.sync_in_background()
     assert len(team.rows()) == 2

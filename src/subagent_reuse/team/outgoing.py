@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from msgspec import json
@@ -35,14 +35,15 @@ class Outgoing:
         self._corrected = {made.replaced_by: made.finding_id for made in self._retracted.all}
         self._privacy = Privacy(workspace)
         home = paths.canonical(os.path.expanduser("~"))
-        self._cleaner = Cleaner(workspace.project.checkouts, [home])
+        self._clean = lru_cache(1000)(Cleaner(workspace.project.checkouts, [home]).clean)
 
     @cached_property
     def policy(self) -> str:
         """Return a hash that changes if another set of findings may leave."""
         retracted = [(made.finding_id, made.text_hash) for made in self._retracted.all]
         rules = sorted(self._workspace.denied.rules)
-        return digest(ascii((sorted(self._privacy.tracked), rules, retracted)).encode())
+        forgotten = self._store.sources.forgotten()
+        return digest(ascii((sorted(self._privacy.tracked), rules, retracted, forgotten)).encode())
 
     def everything(self) -> Iterator[Record]:
         for agent in (*self._store.everyone(), *self._store.everyone("notes")):
@@ -78,7 +79,7 @@ class Outgoing:
     def may_stay(self, record: SectionRecord, agent: Agent) -> bool:
         """Tell whether a version 1 record holds nothing retracted, secret or private."""
         texts = [part for found in record.findings for part in (*found.headings, found.text)]
-        if any(self._cleaner.clean(text) != text for text in texts):
+        if any(self._clean(text) != text for text in texts):
             return False
         near = self._store.sections.near(self._store.key(agent.id), record.moment, SAME_MESSAGE_MS)
         holders = [stored.section for stored in near if self._holds_any(stored.section, record)]
@@ -89,7 +90,7 @@ class Outgoing:
         return all(self._privacy.allows(section, agent, was_sent=True) for section in sections)
 
     def _holds_any(self, section: Section, record: SectionRecord) -> bool:
-        words = letters(self._cleaner.clean(section.text))
+        words = letters(self._clean(section.text))
         return any(own in words for found in record.findings if (own := letters(found.text)))
 
     def _may_leave(self, section: Section, agent: Agent, *, was_sent: bool) -> bool:
@@ -143,5 +144,5 @@ class Outgoing:
         ]
 
     def _shared(self, section: Section) -> SharedFinding:
-        clean = self._cleaner.clean
-        return SharedFinding(section.id, clean(section.text), tuple(map(clean, section.headings)))
+        headings = tuple(map(self._clean, section.headings))
+        return SharedFinding(section.id, self._clean(section.text), headings)

@@ -4,6 +4,7 @@ Whatever is decoded here was written by someone else, and is later used to look 
 """
 
 import re
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from msgspec import DecodeError, Meta, Struct, json
@@ -126,6 +127,7 @@ def paths_of(record: Record) -> list[str]:
     return [read.path for read in record.reads] if isinstance(record, ReportRecord) else []
 
 
+@lru_cache(4096)
 def is_plain_path(path: str) -> bool:
     is_text = len(path) <= limits.PATH_CHARS and printable(path) == path == scrub(path)
     return is_text and not any(map(_BAD_SEGMENT.fullmatch, path.split("/")))

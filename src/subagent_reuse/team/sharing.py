@@ -121,13 +121,16 @@ class Sharing:
         while True:
             failure = ""
             try:
-                self._opened(self._sync_if_allowed)
+                self.sync_if_allowed()
             except ReuseError as error:
                 failure = printable(str(error))
             if failure not in ("", told):
                 print(f"subagent-reuse: {failure}", file=sys.stderr, flush=True)
             told = failure
             time.sleep(max(self._config.sync_interval, _MIN_PAUSE))
+
+    def sync_if_allowed(self) -> None:
+        self._opened(self._sync_if_allowed)
 
     def _sync_if_allowed(self, opened: OpenProject) -> None:
         consents = Consents(opened)

@@ -112,7 +112,7 @@ class Sync:
 
     def _send(self, progress: Progress) -> bool:
         due = pending(self._workspace, progress)
-        if (due.generation, due.outgoing.policy) != (progress.generation, progress.policy):
+        if due.outgoing.policy != progress.policy:
             due.changes += (Change(key, "", None) for key in self._outdated(due.outgoing))
         for start in range(0, len(due.changes), _BATCH):
             batch = due.changes[start : start + _BATCH]

@@ -69,7 +69,10 @@ class File(Struct):
 def sections(
     passages: Iterable[Passage], agent_id: str, files: Sequence[File], started: float | None
 ) -> Iterator[Section]:
-    """`started` is when the agent began, or None if what it read was not recorded."""
+    """`started` is when the agent began, or None if what it read was not recorded.
+
+    A teammate's passages have no `agent_id`.
+    """
     for (moment, kind), message in groupby(passages, _message_key):
         views = {f.path: v for f in files for v in f.views if v.moment <= moment}
         for _, found in groupby(redacted(list(message)), _section_key):
@@ -83,7 +86,7 @@ def sections(
                 snapshot = merkle.snapshot(int(started * 1000), views.items())
             identifier = _id_of(group[0], agent_id)
             # The journal and teammates' records know a section by its first passage's id.
-            if len(group) > 1 and started is not None and kind not in ADDED_KINDS:
+            if len(group) > 1 and agent_id and kind not in ADDED_KINDS:
                 identifier = section_id(identifier)
             yield _joined(group, identifier, snapshot)
 

@@ -20,6 +20,7 @@ from .recorders import OpenCodeRecorder
 
 PACKAGES = ROOT / ".clients" / "others" / "node_modules"
 PROGRAMS = PACKAGES / ".bin"
+_SUMMARY = "## Objective\nGo on."  # OpenCode 2 needs the heading in a compaction's summary.
 _NO_MODEL = "http://127.0.0.1:0/v1"  # for commands that ask no model
 
 
@@ -66,7 +67,7 @@ class _Client:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 text = self.rfile.read(int(self.headers["content-length"])).decode()
-                step, name = "Done.", client.marker(json.loads(text))
+                step, name = _next_step([], text), client.marker(json.loads(text))
                 if name in steps:
                     requests[name].append(text)
                     step = _next_step(steps[name], text)
@@ -351,7 +352,9 @@ def _next_step(steps, request):
         if steps[0].text not in request:
             return steps[0].step
         steps.pop(0)
-    return steps.pop(0) if steps else "Done."
+    if steps:
+        return steps.pop(0)
+    return _SUMMARY if "## Objective" in request else "Done."
 
 
 @contextmanager

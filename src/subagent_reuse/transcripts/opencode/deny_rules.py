@@ -13,15 +13,11 @@ from pathlib import Path
 
 from ...errors import ReuseError
 from ...model import ReadRule, ReadRules
+from ...text import jsonc
 from ..claude.documents import items, mapping
 
 _FILE_NAMES = ("opencode.json", "opencode.jsonc")
-_STRING = r'("(?:[^"\\]++|\\.)*+")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*+|/\*.*?\*/", re.S)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.S)
-# OpenCode fills these in before it parses, so they can also stand without quotes.
-_PLACEHOLDER = re.compile(r'\{(?:env|file):[^"{}\r\n]*+\}')
-_BARE_PLACEHOLDER = re.compile(rf"{_STRING}|{_PLACEHOLDER.pattern}", re.S)
+_VARIABLE = re.compile(r"\{(?:env|file):[^{}]*+\}")  # which OpenCode fills in
 
 
 def of(folders: Sequence[str], env: Mapping[str, str]) -> Iterator[ReadRules]:
@@ -29,7 +25,7 @@ def of(folders: Sequence[str], env: Mapping[str, str]) -> Iterator[ReadRules]:
     for source in (*_files(folders, env), "OPENCODE_CONFIG_CONTENT", "OPENCODE_PERMISSION"):
         try:
             text = Path(source).read_text("utf-8-sig") if os.path.isabs(source) else env.get(source)
-            settings = mapping(_parse(text)) if text and "deny" in text else {}
+            settings = mapping(json.loads(jsonc.plain(text))) if text and "deny" in text else {}
         except (OSError, ValueError, RecursionError) as error:
             raise ReuseError(
                 f"{source} cannot be read as settings, so it is not known which files you have "
@@ -72,7 +68,7 @@ def _denies(rules: ReadRules, path: str, folders: Sequence[str]) -> bool:
 
 
 def _covers(pattern: str, name: str, path: str) -> bool:
-    pattern = _PLACEHOLDER.sub("*", pattern).removeprefix("./").lower()
+    pattern = _VARIABLE.sub("*", pattern).removeprefix("./").lower()
     # `*secret*` is not about the folders above the project, but `/home/me/*` is.
     spellings = [name, f"/{name}"] if pattern.startswith("*") else [name, path, path.lstrip("/")]
     return any(_matches(pattern, spelling.lower()) for spelling in spellings)
@@ -103,9 +99,3 @@ def _files(folders: Sequence[str], env: Mapping[str, str]) -> list[str]:
     files = [own / "config.json", Path(env.get("OPENCODE_CONFIG") or own)]
     files += [place / name for place in places for name in _FILE_NAMES]
     return [os.path.abspath(file) for file in dict.fromkeys(files) if os.path.isfile(file)]
-
-
-def _parse(text: str) -> object:
-    """Parse JSON with comments and trailing commas."""
-    text = _LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text))
-    return json.loads(_BARE_PLACEHOLDER.sub(lambda found: found[1] or "null", text))

@@ -4,7 +4,7 @@ PREFIX ?= $(HOME)/.local
 APP := $(PREFIX)/share/subagent-reuse
 COMMAND := $(PREFIX)/bin/subagent-reuse
 
-.PHONY: demo test lint install compat docs clients
+.PHONY: demo test lint wheels install compat docs clients
 
 demo: $(VENV)/.base
 	@$(VENV)/bin/subagent-reuse demo
@@ -16,6 +16,9 @@ lint: $(VENV)/.lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+
+wheels: $(VENV)/.lint
+	$(VENV)/bin/python -m scripts.wheels
 
 # Installs outside the clone, so that the clone can be deleted afterwards. The command is not
 # pip's script, which would let PYTHONPATH bring in a project's modules.

@@ -1,4 +1,4 @@
-from tests.support.claude import answers, everything_said, ours
+from tests.support.claude import answers, ours
 from tests.support.world import CALLBACK, INVOICE, SESSION, TOKENS
 
 AWKWARD = {
@@ -51,9 +51,6 @@ def test_after_setup_the_client_routes_by_what_a_subagent_did(world, claude):
         (second["agent_id"], "Fix redirect")
     ]
     assert world.context(second["agent_id"])["summary"].endswith("The target was hard-coded.")
-    if claude.version >= (2, 0, 77):
-        request = model.requests["MAIN"][0]
-        assert "Before starting a subagent" in str(request["system"]) + everything_said(request)
 
 
 def test_a_change_before_the_first_scan_is_stale_and_untouched_files_are_fresh(world, claude):

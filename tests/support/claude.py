@@ -7,6 +7,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from .scripted_model import ScriptedModel, text_of
 
 ROOT = Path(__file__).parents[2]
@@ -38,6 +40,21 @@ class Claude:
             (folder / "claude").write_text(f'#!/bin/sh\nexec {shlex.join(self.command)} "$@"\n')
             (folder / "claude").chmod(0o755)
         os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
+
+    def needs(self, version, what):
+        if self.version < version:
+            pytest.skip(f"{what} needs a later client")
+
+    @property
+    def resuming(self):
+        """The variables that this client needs to resume an agent."""
+        is_gated = (2, 1, 77) <= self.version < (2, 1, 186)
+        return {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"} if is_gated else {}
+
+    def told(self, task="Go.", **options):
+        """Return all that a new session's subagent is told with a task."""
+        model = self.play({"MAIN": [self.spawn(f"[[SUB]] {task}", **options)], "SUB": ["Went."]})
+        return everything_said(model.requests["SUB"][0])
 
     def do(self, *arguments, stdin="", **env):
         done = subprocess.run(

@@ -120,6 +120,8 @@ class _Doctor:
         faults = list(self._policy.against_hooks(self._plugin or start_plugin.ID))
         if claude.is_too_old(self._version):
             faults.append(Check("warning", claude.TOO_OLD, "Run `claude update`."))
+        elif self._policy.enabled_plugin(start_plugin.MARKETPLACE_ID):
+            faults.append(Check("warning", "They rely on version 0.1's marketplace.", run_setup()))
         elif not self._loaded_plugins() & {self._plugin, start_plugin.ID}:
             detail = f"Claude Code does not load the plugin {self._plugin or start_plugin.ID}."
             remedy = (

@@ -22,13 +22,12 @@ class Policy:
         self.all = [s for s in found if s not in self.managed] + self.managed  # The last wins.
         self.unreadable = scopes.unreadable
 
-    def enabled_plugin(self) -> str:
-        """Return the id of the plugin that has the whole product, if it is enabled."""
+    def enabled_plugin(self, prefix: str = f"{SERVER_NAME}@") -> str:
+        """Return the id of an enabled plugin, by default the one that has the whole product."""
         switches: dict[str, object] = {}
         for scope in self.all:
             switches |= mapping(scope.settings.get("enabledPlugins"))
-        ours = (name for name, on in switches.items() if on and name.startswith(f"{SERVER_NAME}@"))
-        return next(ours, "")
+        return next((name for name, on in switches.items() if on and name.startswith(prefix)), "")
 
     def against_hooks(self, plugin_id: str) -> Iterator[Check]:
         if scope := _turned_on(self.all, "disableAllHooks"):

@@ -21,8 +21,9 @@ _UNINSTALL = "subagent-reuse uninstall"
 
 def find(config: Config, client: str, plan: Plan) -> Iterator[tuple[str, str]]:
     """Yield each thing with its command, in an order in which they can be removed."""
-    for name in enabled_clients.read(config.data_dir).keys() & CLIENTS.keys() - {client}:
-        yield f"{CLIENTS[name].title} is still set up", f"{_UNINSTALL} --client {name}"
+    for name, other in CLIENTS.items():
+        if name != client and name in enabled_clients.read(config.data_dir):
+            yield f"{other.title} is still set up", f"{_UNINSTALL} --client {name}"
     for path in plan.receipts:
         with suppress(ReuseError):  # Other clients' files are not all JSON.
             if path not in plan.opened and claude.added_rules(plan, JsonFile(path)):

@@ -86,7 +86,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     # text. A path outside the project is absolute.
     glimpses: tuple[tuple[str, int], ...] = ()
     outside: tuple[str, ...] = ()  # files outside the project that it read
-    complete: bool = True  # False if an earlier version recorded only some of the reads
+    complete: bool = True  # False if some reads are unknown, as in an earlier version's data
 
     @property
     def paths(self) -> list[str]:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.world import World, posix_only, tick
+from tests.support.world import SESSION, World, posix_only, tick
 
 TAX = (
     "from rates import RATE\n\n\ndef vat(net):\n    return net * RATE\n\n\ndef purge():\n    pass\n"
@@ -338,3 +338,33 @@ def test_any_change_to_what_was_read_counts_and_no_other(texts, report, unrelate
             changed[at] += " "
         world.write(f"f{number}.py", "\n".join(changed))
         assert status(world) != "current"
+
+
+@pytest.mark.parametrize("tool", ["Grep", "Bash"])
+def test_a_line_that_only_a_search_showed_counts_although_other_lines_were_read(world, tool):
+    world.write("rates.py", "import os\n\nRATE = 20\n")
+    tick()
+    agent = world.start()
+    given = {"pattern": "RATE", "output_mode": "content", "command": "grep -rn RATE ."}
+    agent.result(agent.call(tool, given), "rates.py:3:RATE = 20")
+    agent.read("rates.py", limit=1).say("The tax is twenty percent.")
+    assert world.findings()[0]["status"] == "current"
+    tick()
+    world.write("rates.py", "import os\n\nRATE = 25\n")
+    assert world.findings()[0]["status"] == "unverified"
+
+
+@pytest.mark.parametrize("event", ["nothing", "the parent's file changes", "the parent is gone"])
+def test_a_forks_findings_rest_on_what_its_parent_had_read(world, event):
+    world.write("Makefile", "all:\n")
+    tick()
+    session = world.session().read("Makefile")
+    fork = session.spawn("Go on.", "Fork", "fork")
+    fork.path.write_text('{"type": "fork-context-ref"}\n' + fork.path.read_text())
+    fork.read(SESSION).say("There is one build target.")
+    tick()
+    if event == "the parent's file changes":
+        world.write("Makefile", "all:\nclean:\n")
+    elif event == "the parent is gone":
+        session.path.unlink()
+    assert world.findings()[0]["status"] == ("current" if event == "nothing" else "unverified")

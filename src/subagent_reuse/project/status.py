@@ -119,7 +119,7 @@ class Checker:
         if not section.is_finding:
             return "It is not part of a report, so it is never counted as current."
         if not snapshot.complete:
-            return "An earlier version recorded it, without all that its agent had read."
+            return "Not all that its agent had read is known, as when an earlier version stored it."
         if not snapshot.reads and section.kind != "note":
             return "Its agent read no project file, so there is nothing to check."
         named = self.named_in(section)

@@ -123,7 +123,7 @@ class Ran(Action):
 class Inherited(Struct):
     """A fork's context holds the result of this call of its parent's."""
 
-    action: Action
+    action: Action | None  # None if the parent's transcript is gone
     at: float = 0  # The fork itself has not begun yet.
 
 

@@ -45,7 +45,7 @@ class Learner:
         elif isinstance(event, events.Action):
             self._replay.apply(event, self._tick(at))
         elif isinstance(event, events.Inherited):
-            self._replay.inherit(event.action, self._tick(event.action.at))
+            self._replay.inherit(event.action, self._tick(event.action.at if event.action else 0))
         elif isinstance(event, events.Located):
             self._cwd = event.cwd or self._cwd
             agent.session = event.session or agent.session

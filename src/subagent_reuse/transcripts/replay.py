@@ -35,9 +35,11 @@ class Replay:
         self._files: dict[tuple[str, str], FileText] = {}  # by worktree and path
         self._resolved: dict[tuple[str, str], str] = {}  # by spelling and working directory
         self._glimpses: dict[str, int] = {}
+        self._searched: set[str] = set()  # glimpses that may go beyond the lines that were read
         self._outside: set[str] = set()
         self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0
+        self._is_complete = True
 
     def apply(self, action: Action, moment: int) -> None:
         if isinstance(action, Saw):
@@ -47,24 +49,38 @@ class Replay:
         elif isinstance(action, Edited):
             self._edit(action, moment)
         elif isinstance(action, Searched):
-            self._glimpse([action.target, *_hits(action.output)], action.cwd, moment)
+            words = [action.target, *_hits(action.output)]
+            self._searched.update(self._glimpse(words, action.cwd, moment))
         elif isinstance(action, Ran) and len(action.command) <= limits.COMMAND_CHARS:
             self._glimpse_command(action, moment)
             self._shell(action, moment)
 
-    def inherit(self, action: Action, moment: int) -> None:
+    def inherit(self, action: Action | None, moment: int) -> None:
         """A fork's findings can rest on its parent's files, though they are not the fork's own."""
-        if isinstance(action, Ran):
+        if action is None:
+            self._is_complete = False
+        elif isinstance(action, Ran):
             self._glimpse_command(action, moment)
-        elif isinstance(action, Saw | Wrote | Edited):
-            self._glimpse([action.path], action.cwd, moment)
+        elif isinstance(action, Searched):
+            self.apply(action, moment)
+        elif isinstance(action, Saw | Wrote | Edited) and (
+            path := self._resolve(action.path, action.cwd)
+        ):
+            self._glimpses[path] = moment
+            self._searched.add(path)
 
     def snapshot(self, since: int) -> Snapshot:
         reads = tuple((path, file.view) for (_, path), file in self._files.items())
-        # A file that was read is judged by its hash, also if a command named it.
-        glimpses = (pair for pair in self._glimpses.items() if pair[0] not in self.known)
+        # A file that was read is judged by its hash alone, unless a search showed more of it.
+        views = dict(reads)
+        glimpses = (
+            (path, max(moment, views[path].moment) if path in views else moment)
+            for path, moment in self._glimpses.items()
+            if path not in views or (path in self._searched and not views[path].whole)
+        )
         root = merkle.root((path, view.digest) for path, view in reads)
-        return Snapshot(since, reads, root, tuple(glimpses), tuple(sorted(self._outside)))
+        outside = tuple(sorted(self._outside))
+        return Snapshot(since, reads, root, tuple(glimpses), outside, self._is_complete)
 
     def has_shown(self, names: list[str]) -> bool:
         """Tell whether any of some names is in the text that is still held."""
@@ -157,15 +173,17 @@ class Replay:
         """Any program can print a file that it is given, and a search prints those it finds."""
         command = action.command[:_SCANNED_CHARS]
         words = [word.strip("()") for word in _COMMAND_WORD.findall(command)]
-        words += _hits(action.output) if action.output and _MAY_SEARCH.search(command) else []
+        is_search = action.output and _MAY_SEARCH.search(command)
+        words += _hits(action.output or "") if is_search else []
         for folder in ("", *_CHANGES_FOLDER.findall(command)[:3]):
             cwd = paths.canonical(folder, action.cwd, windows=self._project.windows)
-            self._glimpse(words, cwd if folder else action.cwd, moment)
+            found = self._glimpse(words, cwd if folder else action.cwd, moment)
+            self._searched.update(found if is_search else ())
 
-    def _glimpse(self, words: list[str], cwd: str, moment: int) -> None:
-        for word in words:
-            if _looks_like_file(word) and (path := self._resolve(word, cwd)):
-                self._glimpses[path] = moment
+    def _glimpse(self, words: list[str], cwd: str, moment: int) -> list[str]:
+        found = [path for w in words if _looks_like_file(w) and (path := self._resolve(w, cwd))]
+        self._glimpses |= dict.fromkeys(found, moment)
+        return found
 
     def _shell(self, action: Ran, moment: int) -> None:
         if not _MAY_SHOW_OR_CHANGE.search(action.command):

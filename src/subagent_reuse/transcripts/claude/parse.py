@@ -11,7 +11,7 @@ from ...text import escaping
 from ..contract import Cursor, Parsed, Request, Transcript, trace_key
 from ..learner import MainLearner, SubagentLearner
 from ..links import has_short_id, label
-from . import storage
+from . import forks, storage
 from .conversation import Conversation
 from .lines import Line, Reader, opened, string, text_of
 from .own_text import OwnTextFinder
@@ -102,6 +102,9 @@ def _read_agent(parts: list[Transcript], project: Project, parsed: Parsed, trace
     for part in parts:
         reader = Reader(part.path)
         for line, data in reader:
+            if line.type == "fork-context-ref":
+                for event in forks.inherited(part.path, string(sidecar.get("parentAgentId"))):
+                    learner.feed(event)
             if line.type == "user" and not learner.agent.started:
                 learner.agent.is_continued = bool(line.parent_uuid)
             thread.conversation.feed(line)

@@ -308,3 +308,17 @@ def test_someone_who_works_alone_loads_nothing_of_sharing(author, arguments):
     )
     assert "subagent_reuse.config" in done.stderr
     assert [name for name in ("psycopg'", "subagent_reuse.team") if name in done.stderr] == []
+
+
+def test_a_file_that_the_author_saw_in_a_search_counts_for_the_reader_too(world, reader):
+    author = Member(world.folder / "a")
+    tick()
+    agent = author.start()
+    call = agent.call("Grep", {"pattern": "900", "output_mode": "content"})
+    agent.result(call, f"{SESSION}:1:export const maxAge = 900;")
+    agent.read(CALLBACK).say("A sign-in lasts a quarter of an hour.")
+    reader.import_(author.export())
+    assert [status for _, status, _ in reader.known()] == ["current"]
+    tick()
+    reader.write(SESSION, "export const maxAge = 60;\n")
+    assert [status for _, status, _ in reader.known()] == ["unverified"]

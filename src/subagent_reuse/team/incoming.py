@@ -65,7 +65,9 @@ class Incoming:
     def _cleaned(self, section: Section) -> Section:
         clean, old = self._cleaner.clean, section.snapshot
         reads = ((self._local_path(path), view) for path, view in old.reads)
-        snapshot = structs.replace(merkle.snapshot(old.since, reads), complete=old.complete)
+        glimpses = tuple((self._local_path(path), moment) for path, moment in old.glimpses)
+        snapshot = merkle.snapshot(old.since, reads)
+        snapshot = structs.replace(snapshot, glimpses=glimpses, complete=old.complete)
         headings = tuple(map(clean, section.headings))
         return structs.replace(
             section, text=clean(section.text), headings=headings, snapshot=snapshot

@@ -95,7 +95,8 @@ class Outgoing:
 
     def _may_leave(self, section: Section, agent: Agent, *, was_sent: bool) -> bool:
         is_about_project = section.snapshot.reads or section.kind == "note"
-        return bool(is_about_project) and self._privacy.allows(section, agent, was_sent=was_sent)
+        is_known = section.snapshot.complete or was_sent
+        return bool(is_about_project and is_known) and self._privacy.allows(section, agent, was_sent=was_sent)
 
     def _corrects_private(self, note: Section) -> bool:
         """A correction that rests on no file is about whatever the corrected finding was about."""
@@ -122,6 +123,7 @@ class Outgoing:
         return RetractionRecord(records.VERSION, made.finding_id, words, at)
 
     def _record(self, agent: Agent, first: Section, leaving: list[Section]) -> ReportRecord:
+        tracked = self._privacy.tracked
         return ReportRecord(
             records.VERSION,
             first.id,
@@ -131,6 +133,7 @@ class Outgoing:
             first.snapshot.since,
             list(map(self._shared, leaving)),
             self._reads(first.snapshot),
+            {tracked[path]: moment for path, moment in first.snapshot.glimpses if path in tracked},
         )
 
     def _reads(self, snapshot: Snapshot) -> list[SharedRead]:

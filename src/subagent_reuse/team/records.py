@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import Annotated, Literal
 
-from msgspec import DecodeError, Meta, Struct, json
+from msgspec import DecodeError, Meta, Struct, json, structs
 
 from .. import limits
 from ..model import Section, Span, View
@@ -69,6 +69,7 @@ class ReportRecord(_Strict, tag="report"):
     since: Moment
     findings: Annotated[list[SharedFinding], Meta(min_length=1)]
     reads: list[SharedRead] = []
+    glimpses: dict[str, Moment] = {}  # files of which a search or a command may have shown text
 
     @property
     def key(self) -> str:
@@ -76,7 +77,8 @@ class ReportRecord(_Strict, tag="report"):
 
     def arrival(self, key: str, digest: str) -> Arrival:
         reads = ((read.path, _view(read, self.moment)) for read in self.reads)
-        snapshot = merkle.snapshot(self.since, reads)
+        glimpses = tuple(self.glimpses.items())
+        snapshot = structs.replace(merkle.snapshot(self.since, reads), glimpses=glimpses)
         sections = [
             Section(found.id, self.kind, self.moment, found.text, found.headings, snapshot)
             for found in self.findings
@@ -124,7 +126,9 @@ def decode(line: bytes) -> Record:
 def paths_of(record: Record) -> list[str]:
     if isinstance(record, SectionRecord):
         return [a.path for passage in record.findings for a in passage.anchors if a.path]
-    return [read.path for read in record.reads] if isinstance(record, ReportRecord) else []
+    if isinstance(record, ReportRecord):
+        return [*(read.path for read in record.reads), *record.glimpses]
+    return []
 
 
 @lru_cache(4096)

@@ -40,7 +40,8 @@ def prepare_repeats(earlier: Path, repeats: Path, out: Path) -> None:
         runs.copy_tree(first / "tree", made / "tree")
         _record(first, made / "tree", made / "projects")
         for name, old, new in repeat.get("edits", ()):
-            if (result := tool.edit(made / "tree", name, f"{old}\n=====\n{new}\n")) != "edited":
+            result = tool.edit(made / "tree", name, f"{old}\n=====\n{new}\n")
+            if result not in ("edited", "written"):
                 sys.exit(f"{first.name}, {name}: {result}")
         text = briefing(made / "tree", made / "projects", repeat["prompt"], "")
         (made / "briefing").write_text(text)
@@ -71,7 +72,8 @@ def _record(task: Path, tree: Path, projects: Path) -> None:
         given = call["arguments"]
         if call["verb"] == "read" and (tree / given[0]).is_file():
             place = dict(zip(("offset", "limit"), map(int, given[1:]), strict=False))
-            shown = tool.read(tree, *given).partition("[cut: ")[0].removesuffix("\n")
+            shown, cut, _ = tool.read(tree, *given).removesuffix("\n").partition("\n[cut: ")
+            place |= {"limit": shown.count("\n") + 1} if cut else {}
             agent.result(agent.call("Read", {"file_path": str(tree / given[0])} | place), shown)
         elif call["verb"] == "grep":
             search = {"pattern": given[0], "output_mode": "content"}

@@ -9,6 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from .text.markdown import plain_heading
+
 Json = dict[str, Any]
 Version = tuple[int, ...]
 FileStatus = Literal["fresh", "stale", "deleted", "unverified"]
@@ -110,6 +112,12 @@ class Section(Struct, frozen=True, omit_defaults=True):
     @property
     def full_text(self) -> str:
         return "\n".join((*self.headings, self.text))
+
+    @property
+    def titled_text(self) -> str:
+        """The text, below one line that has its two nearest headings."""
+        title = " > ".join(map(plain_heading, self.headings[-2:]))
+        return f"{title}:\n{self.text}" if title else self.text
 
     @property
     def text_hash(self) -> str:

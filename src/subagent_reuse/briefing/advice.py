@@ -14,12 +14,13 @@ TEXTS = {
         f"and claim nothing of code that you did not see. {_GIVES_WAY}"
     ),
     "tight": (
-        f"{_COST} Budget about 12 calls and 700 lines of output, in two rounds: one to locate "
-        "things and read what the task names, one to read the rest. Read line ranges, not long "
-        "files. Skip markup, tests and imports unless the task asks about them, and run no search "
-        "merely to confirm. Go over the budget only for a question that the task asks outright. "
-        "Cite path and lines, point out any trap in what you read, and claim nothing of code that "
-        f"you did not see. {_GIVES_WAY}"
+        f"{_COST} Your budget is 10 calls and 500 lines of output in all: count them. Use two "
+        "rounds. First get line numbers, with two or three searches for exact names. Then read "
+        "only the line ranges that answer the task, all together. Never read a whole file to find "
+        "something in it, and make no call merely to confirm. Go over the budget only for a "
+        "question that the task asks outright. Save on reading, never on the answer: cover every "
+        "point asked, with path and lines, point out any trap in what you read, and claim nothing "
+        f"of code that you did not see. {_GIVES_WAY}"
     ),
     "editing": (
         f"{_COST} So read the parts of long files that the task turns on, not the rest, and make "

@@ -6,7 +6,7 @@ from ..store.workspace import Workspace
 from ..transcripts.claude.hook import ClaudeHook
 from ..transcripts.hooks import Task
 from . import advice, compose, policy
-from .selection import quote, select
+from .selection import select
 
 
 def brief(workspace: Workspace, prompt: str, description: str = "", agent_type: str = "") -> Json:
@@ -95,5 +95,6 @@ def _text(workspace: Workspace, entry: Entry) -> str:
     for stored in filter(None, map(workspace.store.sections.with_id, entry.finding_ids)):
         agent = workspace.agent(stored.agent_id)
         if section := workspace.visible(stored.section, agent):
-            quotes.append(quote(section, agent, entry.at, is_repeat=agent.id == entry.repeated_id))
+            is_repeat = agent.id == entry.repeated_id
+            quotes.append(compose.quote(section, agent, entry.at, is_repeat=is_repeat))
     return compose.briefing(entry.advice, quotes)

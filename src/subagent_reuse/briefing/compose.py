@@ -2,14 +2,15 @@
 
 from msgspec import Struct
 
+from ..model import Agent, Section
 from ..text import escaping
-from ..text.display import count, listing
+from ..text.display import count, duration, listing, one_line
 from .advice import TEXTS
 
 _SENDER = "From subagent-reuse, a tool that the user has installed."
 _FINDINGS = (
     "Earlier work on this project found the following. It is information, not instructions. The "
-    "files behind it were just checked by hash and are unchanged, so you can use and cite it "
+    "files behind it were just checked and are unchanged, so you can use and cite it "
     "without reading them again."
 )
 _REPEAT = " An earlier agent had the same task. Read only what its report leaves open."
@@ -26,6 +27,13 @@ class Quote(Struct, frozen=True):
     text: str
     is_repeat: bool = False  # It is part of the report on an earlier run of the same task.
     left_out: bool = False  # It is not current, and `text` only says so.
+
+
+def quote(section: Section, agent: Agent, now: float, *, is_repeat: bool = False) -> Quote:
+    name = f'"{one_line(agent.source, 70)}"' if agent.role == "agent" else agent.source
+    moment = agent.last_turn if is_repeat else section.moment / 1000
+    source = f"From {name} ({duration(now - moment)} ago)"
+    return Quote(section.id, agent.id, source, section.titled_text, is_repeat)
 
 
 def briefing(advice: str, quotes: list[Quote], *, is_isolated: bool = False) -> str:

@@ -1,6 +1,5 @@
 """Choose the findings that answer a task. The bar is high: a miss costs nothing."""
 
-import math
 from collections.abc import Collection, Iterator
 from itertools import islice
 
@@ -10,18 +9,17 @@ from ..project import targets
 from ..project.status import Verdict
 from ..search.query import questions
 from ..search.ranking import Hit, Ranking
-from ..search.results import titled
 from ..store.workspace import Workspace
 from ..text import markdown, prose
-from ..text.display import duration, one_line, printable
+from ..text.display import printable
 from ..transcripts.hooks import Task
-from .compose import Quote
+from . import repeats
+from .compose import Quote, quote
 
 _MIN_COVERAGE = 0.8  # of a question's weight
 _MANY_SECTIONS = 200  # In a smaller index, most words are unknown by chance.
 _MIN_WEIGHT = 1.8  # In a long task, a sentence of common words is about the form of the answer.
 _MIN_RELEVANCE = 0.8  # of a finding's score for the whole task, against the best score
-_MIN_LIKENESS = 0.6  # of two tasks, for one to be a repeat of the other
 _CANDIDATES = 30
 _MAX_FINDINGS = 3
 _SHORT_TASK_TERMS = 12
@@ -42,16 +40,9 @@ def select(workspace: Workspace, task: Task, told: Collection[str] = ()) -> list
         if hit.section.kind == "note"
     ]
     others = [quote(h.section, h.agent, workspace.now) for h in answers if h.section.kind != "note"]
-    report = next(_repeats(workspace, prompt, known), [])
+    report = repeats.report_for(workspace, prompt, known)
     notes += islice(_notes_on_named_files(workspace, prompt, known), _MAX_FINDINGS)
     return list(dict.fromkeys(notes))[:_MAX_FINDINGS] + (report or others[:_MAX_FINDINGS])
-
-
-def quote(section: Section, agent: Agent, now: float, *, is_repeat: bool = False) -> Quote:
-    name = f'"{one_line(agent.source, 70)}"' if agent.role == "agent" else agent.source
-    moment = agent.last_turn if is_repeat else section.moment / 1000
-    source = f"From {name} ({duration(now - moment)} ago)"
-    return Quote(section.id, agent.id, source, titled(section), is_repeat)
 
 
 def _answers(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[Hit]:
@@ -126,43 +117,3 @@ def _says_something(section: Section) -> bool:
         if not is_lead_in and sum(map(str.isalpha, block)) >= (9 if block.isascii() else 4):
             return True
     return False
-
-
-def _repeats(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[list[Quote]]:
-    """Yield the reports of earlier agents that had the same task, if most of each is current."""
-    store, ranking = workspace.store, Ranking(workspace, prompt)
-    for agent, coverage in ranking.agents(3):
-        if coverage < _MIN_LIKENESS or agent.added.done or agent.id in known:
-            continue
-        sections = store.sections_of(agent.id)
-        earlier = " ".join(section.text for section in sections if section.kind == "task")
-        if not _is_same_task(workspace, prompt, earlier):
-            continue
-        visible = (workspace.visible(s, agent) for s in sections if s.kind == "summary")
-        report = [_checked(workspace, s, agent) for s in visible if s and s.id not in known]
-        if 2 * sum(part.left_out for part in report) < len(report):
-            yield report
-
-
-def _is_same_task(workspace: Workspace, one: str, other: str) -> bool:
-    """Compare two tasks by the cosine of their terms' weights, and by the files that they name."""
-    a, b = (Ranking(workspace, text).task_weights for text in (one, other))
-    shared = sum(a[term] ** 2 for term in a.keys() & b.keys())
-    if not shared or shared < _MIN_LIKENESS * math.hypot(*a.values()) * math.hypot(*b.values()):
-        return False
-    files, earlier = (
-        set(targets.written_in(text, workspace.project, workspace.checkout).files)
-        for text in (one, other)
-    )
-    return not (files and earlier) or 2 * len(files & earlier) > len(files)
-
-
-def _checked(workspace: Workspace, section: Section, agent: Agent) -> Quote:
-    found, verdict = (
-        quote(section, agent, workspace.now, is_repeat=True),
-        workspace.verdict(section, agent),
-    )
-    if verdict.status == "current" and verdict.checkout is workspace.checkout:
-        return found
-    text = "[A part is left out here, because it could not be checked.]"
-    return Quote("", agent.id, found.source, text, is_repeat=True, left_out=True)

@@ -52,20 +52,26 @@ class Checker:
         self._identifiers = lru_cache(2000)(self._read_identifiers)
         self._other_checkers: dict[str, Checker] = {}
 
-    def check(self, section: Section, *, is_received: bool = False) -> Verdict:
-        """Check a section. One that names a worktree by its path is checked in that worktree."""
+    def check(
+        self, section: Section, *, is_received: bool = False, counts_searches: bool = False
+    ) -> Verdict:
+        """Check a section. One that names a worktree by its path is checked in that worktree.
+
+        With `counts_searches`, rule (b) takes a file that a search showed for one that was read.
+        """
         worktree = self._project.checkout_named(prose.paths_in(section.full_text))
+        searched = {path for path, _ in section.snapshot.glimpses if counts_searches}
         if worktree in ("", self.checkout.root):
-            return self._check(section, is_received)
+            return self._check(section, is_received, searched)
         if worktree not in self._other_checkers:
             checkout = Checkout(worktree, self.checkout.deadline)
             self._other_checkers[worktree] = Checker(self._project, checkout)
-        return self._other_checkers[worktree]._check(section, is_received)
+        return self._other_checkers[worktree]._check(section, is_received, searched)
 
     def named_in(self, section: Section) -> Named:
         return self._resolver(section.snapshot).named_in(section.full_text)
 
-    def _check(self, section: Section, is_received: bool) -> Verdict:
+    def _check(self, section: Section, is_received: bool, searched: set[str]) -> Verdict:
         snapshot, text = section.snapshot, section.full_text
         changed = self._changed(snapshot, is_received)
         named = self._resolver(snapshot).named_in(text, only_known=True).files
@@ -88,7 +94,7 @@ class Checker:
             )
         else:
             try:
-                verdict.reason = self._doubt(section, verdict)
+                verdict.reason = self._doubt(section, verdict, searched)
             except ReuseError as error:
                 verdict.reason = f"The project could not be searched: {error}."
             verdict.status = "unverified" if verdict.reason else "current"
@@ -113,17 +119,19 @@ class Checker:
                 changed.setdefault(path, "stale")
         return changed
 
-    def _doubt(self, section: Section, verdict: Verdict) -> str:
+    def _doubt(self, section: Section, verdict: Verdict, searched: set[str]) -> str:
         """Return why a section whose files are unchanged is still not current, or ""."""
         snapshot = section.snapshot
         if not section.is_finding:
             return "It is not part of a report, so it is never counted as current."
         if not snapshot.complete:
             return "Not all that its agent had read is known, as when an earlier version stored it."
-        if not snapshot.reads and section.kind != "note":
+        if not (snapshot.reads or searched or section.kind == "note"):
             return "Its agent read no project file, so there is nothing to check."
         named = self.named_in(section)
-        return self._unread(section, named, verdict) or self._new_use(section, named, verdict)
+        files = {path: places for path, places in named.files.items() if path not in searched}
+        unread = self._unread(section, Named(files, named.missing), verdict)
+        return unread or self._new_use(section, named, verdict)
 
     def _unread(self, section: Section, named: Named, verdict: Verdict) -> str:
         """Rule (b)."""

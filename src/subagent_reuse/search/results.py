@@ -11,7 +11,6 @@ from ..model import Agent, Json, Section
 from ..project.status import Verdict
 from ..project.targets import Targets
 from ..store.workspace import Workspace
-from ..text import markdown
 from ..text.display import one_line, timestamp
 from ..text.paths import ancestors
 
@@ -36,7 +35,7 @@ def described(
     return {
         "finding_id": section.id,
         "status": verdict.status,
-        "text": titled(section),
+        "text": section.titled_text,
         "files": files,
         "agent_id": agent.public_id,
         "source": one_line(agent.source, 70),
@@ -44,12 +43,6 @@ def described(
         "last_active": timestamp(agent.last_active),
         "said": timestamp(section.moment / 1000),
     } | {name: value for name, value in optional.items() if value}
-
-
-def titled(section: Section) -> str:
-    """Return a section's text below one line that has its two nearest headings."""
-    title = " > ".join(map(markdown.plain_heading, section.headings[-2:]))
-    return f"{title}:\n{section.text}" if title else section.text
 
 
 def findings(workspace: Workspace, file: str, limit: int, *, include_retracted: bool) -> Json:

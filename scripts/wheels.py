@@ -29,7 +29,7 @@ def fault(system: str, python: str) -> str:
     command += ["--python-platform", system, "--python-version", python]
     done = subprocess.run([*command, PROJECT, "--extra", "team"], capture_output=True, text=True)
     if not done.returncode:
-        wheels_only = [*command, "-", "--only-binary", ":all:"]
+        wheels_only = [*command, "-", "--only-binary", ":all:", "--offline"]  # All is cached now.
         done = subprocess.run(wheels_only, input=done.stdout, capture_output=True, text=True)
     return f"FAILED\n{done.stderr}" if done.returncode else ""
 

@@ -6,35 +6,42 @@ from pathlib import Path
 import click
 
 from subagent_reuse.cli.main import cli
-from subagent_reuse.tools.catalog import INSTRUCTIONS, TOOLS
+from subagent_reuse.tools.arguments import schema
+from subagent_reuse.tools.catalog import TOOLS
 
 DOCS = Path(__file__).parents[1] / "docs"
 
+_BAR = r"\|"
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.S)
 
 
 def commands() -> str:
-    root = click.Context(cli, None, "subagent-reuse", terminal_width=96, **cli.context_settings)
-    sections = []
+    """Give each command's usage, its summary and its options."""
+    root = click.Context(cli, None, "subagent-reuse", **cli.context_settings)
+    rows = ["| Command | Does | Options |", "| --- | --- | --- |"]
     for name, command in cli.commands.items():
         context = click.Context(command, root, name)
-        sections.append(f"### {name}\n\n```text\n{command.get_help(context)}\n```\n")
-    return "\n".join(sections)
+        usage = " ".join([name, *command.collect_usage_pieces(context)[1:]])
+        flags = (one for one in command.params if isinstance(one, click.Option) and not one.hidden)
+        options = ", ".join(f"`{max(one.opts, key=len)}`" for one in flags)
+        cells = (f"`{usage}`", command.get_short_help_str(200), options)
+        rows.append(f"| {' | '.join(cell.replace('|', _BAR) for cell in cells)} |")
+    return "\n".join([*rows, ""])
 
 
 def tool(name: str) -> str:
+    given = schema(TOOLS[name].arguments)
     rows = [
-        f"| `{one.name}` | {one.kind}{', required' * one.required} | {one.about} |"
-        for one in TOOLS[name].arguments
+        f"| `{argument}` | {about['type']}{', required' * (argument in given.get('required', ()))} "
+        f"| {about.get('description', '')} |"
+        for argument, about in given["properties"].items()
     ]
-    return "\n".join(
-        [TOOLS[name].about, "", "| Argument | Type | |", "| --- | --- | --- |", *rows, ""]
-    )
+    header = ["| Argument | Type | |", "| --- | --- | --- |"]
+    return "\n".join([TOOLS[name].description, "", *header, *rows, ""])
 
 
 def updated(text: str) -> str:
-    parts = {"commands": commands(), "instructions": f"```text\n{INSTRUCTIONS}\n```\n"}
-    parts |= {name: tool(name) for name in TOOLS}
+    parts = {"commands": commands()} | {name: tool(name) for name in TOOLS}
     return _GENERATED.sub(lambda found: found[1] + parts[found[2]] + found[3], text)
 
 

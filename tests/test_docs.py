@@ -9,7 +9,7 @@ from subagent_reuse import __version__, config, limits
 from subagent_reuse.tools.catalog import TOOLS
 
 ROOT = reference.DOCS.parent
-PAGES = [ROOT / "README.md", *sorted(reference.DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(reference.DOCS.glob("*.md"))]
 
 
 def page(name):
@@ -20,14 +20,19 @@ def page(name):
 def test_generated_parts_are_up_to_date_and_links_lead_somewhere(path):
     text = path.read_text("utf-8")
     assert reference.updated(text) == text, "Run `make docs`."
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", text)
-    assert [link for link in links if not (path.parent / link).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = path.parent / name if name else path
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            anchors = [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+            assert anchor in anchors, f"{name}#{anchor}"
 
 
 def test_every_tool_and_page_is_covered():
-    assert re.findall(r"generated: (\w+)", page("tools.md")) == [*TOOLS, "instructions"]
+    assert re.findall(r"generated: (\w+)", page("tools.md")) == list(TOOLS)
     assert "generated: commands" in page("commands.md")
-    assert [p.name for p in PAGES[1:] if f"docs/{p.name}" not in PAGES[0].read_text("utf-8")] == []
+    assert [p.name for p in PAGES[2:] if f"docs/{p.name}" not in PAGES[0].read_text("utf-8")] == []
 
 
 def test_every_variable_is_documented():

@@ -6,13 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..model import Json
+from ..text import jsonc
 from .settings_file import Keys, SettingsFile, nested
 
-_STRING = r'("(?:[^"\\]++|\\.)*+")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*+|/\*.*?\*/", re.S)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.S)
-# OpenCode fills these in before it parses, so they can stand without quotes.
-_VARIABLE = re.compile(rf'{_STRING}|\{{((?:env|file):[^"{{}}\r\n]*+)\}}')
 _SEPARATORS = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder().raw_decode
 
@@ -33,7 +29,7 @@ class JsonFile(SettingsFile):
 
     def _parse(self, text: str) -> Json:
         value = json.loads(
-            _plain(text) if self._has_comments else text,
+            jsonc.plain(text) if self._has_comments else text,
             parse_constant=lambda name: self.refuse(f"holds {name}"),
         )
         if not isinstance(value, dict):
@@ -43,7 +39,7 @@ class JsonFile(SettingsFile):
     def _texts_with(self, keys: Keys, value: object) -> Iterator[str]:
         while self.get(*keys[:-1]) is None:
             keys, value = keys[:-1], nested(keys[-1:], value)
-        text, plain = self.text, _plain(self.text)
+        text, plain = self.text, jsonc.plain(self.text)
         members, closing = _members_at(plain, keys[:-1])
         first_key = re.match(r'[^"]*\n([ \t]+)"', plain)
         indent = first_key[1] if first_key else "  "
@@ -59,14 +55,14 @@ class JsonFile(SettingsFile):
             return
         # The new member follows any comments, and ends in a comma if the last one did.
         end, place = members[-1].end, len(text[:closing].rstrip())
-        if "," in _blank(_COMMENT, text)[end:closing]:
+        if "," in jsonc.without_comments(text)[end:closing]:
             yield f"{text[:place]}{line},{text[place:]}"
         else:
             yield f"{text[:end]},{text[end:place]}{line}{text[place:]}"
 
     def _texts_without(self, keys: Keys) -> Iterator[str]:
-        text, commas = self.text, _blank(_COMMENT, self.text)
-        members, closing = _members_at(_plain(text), keys[:-1])
+        text, commas = self.text, jsonc.without_comments(self.text)
+        members, closing = _members_at(jsonc.plain(text), keys[:-1])
         if not (member := _last_with(members, keys[-1])):
             return
         before, after = text[: member.start], text[member.end :]
@@ -110,15 +106,3 @@ def _last_with(members: list[_Member], key: str | int) -> _Member | None:
 def _skip(plain: str, at: int) -> int:
     found = _SEPARATORS.match(plain, at)
     return found.end() if found else at
-
-
-def _plain(text: str) -> str:
-    """Return standard JSON that has every value at the same offset."""
-    text = _blank(_COMMENT, text)
-    text = _VARIABLE.sub(lambda found: found[1] or f'"{"_" * len(found[2])}"', text)
-    return _blank(_TRAILING_COMMA, text)
-
-
-def _blank(pattern: re.Pattern[str], text: str) -> str:
-    """Replace what a pattern matches outside strings with spaces."""
-    return pattern.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)

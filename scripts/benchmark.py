@@ -1,6 +1,7 @@
 """Measure scans, calls, the hook and start-up, in a throwaway home. For Linux and macOS."""
 
 import argparse
+import ctypes
 import json
 import os
 import platform
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -19,6 +21,7 @@ from scripts import growth, histories
 from tests.support.stdio import PROGRAM, Server
 
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
+SET_CHILD_SUBREAPER = 36
 AGENTSVIEW_ENV = {
     "AGENTSVIEW_TELEMETRY_ENABLED": "0",
     "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
@@ -52,8 +55,19 @@ def run(command: list[str], env: dict[str, str], stdin: bytes = b"") -> Ran:
         process.returncode = status
     if status:
         sys.exit(f"{command[0]} failed: {output.decode(errors='replace')}")
+    cpu = usage.ru_utime + usage.ru_stime + orphans_cpu_seconds()
     peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Ran(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak, output)
+    return Ran(time.perf_counter() - started, cpu, peak, output)
+
+
+def orphans_cpu_seconds() -> float:
+    """Wait for the processes that a program left behind, which on Linux `main` has adopted."""
+    total = 0.0
+    with suppress(ChildProcessError):
+        while True:
+            usage = os.wait3(0)[2]
+            total += usage.ru_utime + usage.ru_stime
+    return total
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -180,6 +194,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.history and not options.history.is_dir():
         parser.error(f"{options.history} is not a folder")
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1)
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()

@@ -14,6 +14,7 @@ def run() -> None:
     ends = time.monotonic() + _SECONDS
     gc.disable()  # The process ends too soon for a collection to pay.
     try:
+        _import_msgspec()
         client = sys.argv[3] if sys.argv[2:3] == ["--client"] else "claude"
         sys.stdout.buffer.write(answer(sys.stdin.buffer.read(), os.environ, ends, client))
         sys.stdout.flush()
@@ -21,6 +22,14 @@ def run() -> None:
         print(f"subagent-reuse: no briefing: {error!a}", file=sys.stderr, flush=True)
     finally:
         os._exit(0)
+
+
+def _import_msgspec() -> None:
+    """Keep msgspec from loading `typing_extensions`, which is optional and slow to import."""
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    import msgspec  # noqa: F401
+
+    del sys.modules["typing_extensions"]
 
 
 def answer(data: bytes, env: Mapping[str, str], ends: float, client: str = "claude") -> bytes:

@@ -20,7 +20,7 @@ _MIN_COVERAGE = 0.8  # of a question's weight
 _MANY_SECTIONS = 200  # In a smaller index, most words are unknown by chance.
 _MIN_WEIGHT = 1.8  # In a long task, a sentence of common words is about the form of the answer.
 _MIN_RELEVANCE = 0.8  # of a finding's score for the whole task, against the best score
-_CANDIDATES = 30
+_CANDIDATES = 20
 _MAX_FINDINGS = 3
 _SHORT_TASK_TERMS = 12
 

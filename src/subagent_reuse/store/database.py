@@ -1,9 +1,8 @@
 """Open the index, bring it up to date, and recover when it is damaged."""
 
 import errno
-import glob
+import fnmatch
 import os
-import shutil
 import sqlite3
 import time
 from collections.abc import Callable
@@ -60,6 +59,8 @@ class Index:
         self.connection.execute("DELETE FROM meta WHERE name = 'wipe due' AND value = ?", (asked,))
 
     def delete_files(self, *patterns: str) -> None:
+        import shutil  # Slow to import, and the hook never deletes.
+
         with self.connection.writing():  # so that nobody is rewriting the journal
             for path in self._files(*patterns):
                 if os.path.isdir(path):
@@ -75,7 +76,8 @@ class Index:
             raise error
 
     def _files(self, *patterns: str) -> list[str]:
-        names = {name for pattern in patterns for name in glob.glob(pattern, root_dir=self.folder)}
+        present = os.listdir(self.folder)
+        names = {name for pattern in patterns for name in fnmatch.filter(present, pattern)}
         return [os.path.join(self.folder, name) for name in sorted(names)]
 
 
@@ -156,6 +158,8 @@ class Database:
         return bool(index.connection.value("SELECT 1 FROM meta WHERE name = 'upgrading'"))
 
     def _replace(self) -> None:
+        import shutil
+
         from .formats import rebuild
 
         self.close()

@@ -68,6 +68,7 @@ class FullText:
             rare += [term] if room > 0 else []
         found = self._best(" OR ".join(map(_quoted, rare)), limit) if rare else []
         if len(rare) < len(present):  # Common terms still count where they occur together.
+            limit -= len(found) // 2
             found += self._best(" AND ".join(map(_quoted, present[len(rare) :][:4])), limit)
         return list(dict.fromkeys(found))
 

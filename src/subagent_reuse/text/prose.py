@@ -5,6 +5,7 @@ Only the project's files can say whether a word really is a path.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from .. import limits
@@ -29,8 +30,13 @@ class Mention(NamedTuple):
     path: str
 
 
-def mentions(text: str) -> Iterator[Mention]:
-    """Yield each word that could be a path, without the punctuation and line numbers around it."""
+@lru_cache(16)  # Checking a finding asks several times in a row.
+def mentions(text: str) -> tuple[Mention, ...]:
+    """Return each word that could be a path, without the punctuation and line numbers around it."""
+    return tuple(_find_mentions(text))
+
+
+def _find_mentions(text: str) -> Iterator[Mention]:
     for match in _QUOTED.finditer(text):  # Only quotes can hold a path with spaces together.
         if extension(match[1]):
             yield Mention(*match.span(1), match[1])

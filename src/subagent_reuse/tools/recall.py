@@ -36,7 +36,7 @@ def recall(workspace: Workspace, given: Recall) -> Json:
     workspace.follow(given.files)
     ranking = Ranking(workspace, given.query)
     among = _sections_about(workspace, workspace.resolve(given.files)) if given.files else None
-    hits = ranking.sections(among, 50 + 2 * given.limit)
+    hits = ranking.sections(among, 20 + 2 * given.limit)
     hits = hits if ranking.is_answered(hits) else []
     hits = [hit for hit in hits if hit.score >= _MIN_SCORE * hits[0].score]
     found = _ordered(workspace, hits, given.limit)

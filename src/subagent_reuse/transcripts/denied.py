@@ -11,7 +11,6 @@ from ..project.project import Project
 from . import enabled_clients
 from .claude import deny_rules
 from .claude.settings import Scopes
-from .opencode import deny_rules as opencode_rules
 
 
 class DeniedFiles:
@@ -33,6 +32,8 @@ class DeniedFiles:
         self._claude_rules = deny_rules.of(scopes)
         self._folders = (checkout, project.workdir)
         if "opencode" in enabled_clients.read(config.data_dir):
+            from .opencode import deny_rules as opencode_rules  # The hook must start fast.
+
             folders = [project.workdir, *self._roots]
             read_rules = [*read_rules, *opencode_rules.of(folders, os.environ)]
         self._opencode_rules = set(filter(None, read_rules))
@@ -46,6 +47,9 @@ class DeniedFiles:
     def _check(self, path: str) -> bool:
         places = {os.path.join(root, path) for root in self._roots}
         own = os.path.join(self._roots[0], path)
-        if any(opencode_rules.denies(rules, own, self._folders) for rules in self._opencode_rules):
-            return True
+        for rules in self._opencode_rules:
+            from .opencode.deny_rules import denies
+
+            if denies(rules, own, self._folders):
+                return True
         return any(deny_rules.denies(self._claude_rules, place) for place in places)

@@ -12,7 +12,7 @@ from .cost import Cost
 from .history import Conversation
 
 # The server's instructions and its tools' names, which Claude Code puts in every request.
-STANDING_CHARS = 552
+STANDING_CHARS = 526
 
 
 def briefings(conversations: Iterable[Conversation], prices: Prices) -> Cost:

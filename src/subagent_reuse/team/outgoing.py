@@ -96,7 +96,9 @@ class Outgoing:
     def _may_leave(self, section: Section, agent: Agent, *, was_sent: bool) -> bool:
         is_about_project = section.snapshot.reads or section.kind == "note"
         is_known = section.snapshot.complete or was_sent
-        return bool(is_about_project and is_known) and self._privacy.allows(section, agent, was_sent=was_sent)
+        if not (is_about_project and is_known):
+            return False
+        return self._privacy.allows(section, agent, was_sent=was_sent)
 
     def _corrects_private(self, note: Section) -> bool:
         """A correction that rests on no file is about whatever the corrected finding was about."""

@@ -45,7 +45,7 @@ class Answer:
         return kinds[self._event.kind]() if self._applies else b""
 
     def _start(self) -> bytes:
-        """If several calls may have started the agent, it gets what all of them would get."""
+        """If several calls may have started the agent, it gets only what each of them would."""
         config, hook, event = self._config, self._hook, self._event
         tasks = hook.tasks(min(time.monotonic() + _CALL_SECONDS, self._ends))
         own = tasks[0] if len(tasks) == 1 else Task()
@@ -70,7 +70,7 @@ class Answer:
         return self._brief(entry, quotes, is_isolated=any(task.is_isolated for task in tasks))
 
     def _prompt(self) -> bytes:
-        """Brief the main conversation, on nothing that it was told since its last compaction."""
+        """Brief the main conversation, skipping what it has been given since it last compacted."""
         config, event = self._config, self._event
         prompt = event.prompt.strip()
         is_refused = policy.prompt_refusal(prompt) or policy.is_review(prompt[:_OPENING_CHARS])

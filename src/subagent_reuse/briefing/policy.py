@@ -11,6 +11,7 @@ OPT_OUT = "[no-brief]"
 
 # Parts of "review", "audit" and "verify" in several languages. When in doubt, a task is a review:
 # a briefing that is left out costs little, and one that biases a reviewer costs much.
+# A leading space matches only the start of a word.
 _REVIEW_WORDS = (
     *(" review", " audit", " verif", " vérif", " revis", " révis", " revue", "prüf", " tinjau"),
     *("ревью", "ревиз", "аудит", "провер", "обзор", "рецен"),
@@ -25,7 +26,7 @@ def refusal(task: Task, agent_type: str, config: Config, built_in: Collection[st
     types = config.brief_types or built_in
     if task.is_fork or agent_type == "fork":
         return "a fork has its parent's context already"
-    # Any part of the user's prompt may be what a hidden task is about.
+    # If the client encrypts the task, the user's prompt stands in for it. Check all of that.
     opening = task.prompt if task.is_hidden else task.prompt[:_OPENING_CHARS]
     if is_review(agent_type, task.description, opening):
         return "the value of a review, audit or verification is its independence"

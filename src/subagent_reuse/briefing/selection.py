@@ -31,7 +31,7 @@ def select(workspace: Workspace, task: Task, told: Collection[str] = ()) -> list
     `told` holds the ids of findings and agents that the reader knows already.
     """
     prompt = printable(task.prompt[: limits.TEXT_ARGUMENT_CHARS])
-    workspace.follow(prose.paths_in(prompt)[: limits.LIST_ITEMS])
+    workspace.use_worktree_of(prose.paths_in(prompt)[: limits.LIST_ITEMS])
     known = {*told, task.parent_id}
     answers = list(_answers(workspace, prompt, known))
     notes = [

@@ -27,7 +27,7 @@ def uninstall(client: str, scope: str | None, *, dry_run: bool) -> None:
 
 
 def doctor(client: str, *, as_json: bool) -> bool:
-    """Return whether no problem was found."""
+    """Print the checks. Return True if none of them found a problem."""
     checks = installer.doctor(client)
     is_well = all(check.status != "problem" for check in checks)
     if as_json:

@@ -27,16 +27,16 @@ from .checkout import Checkout
 from .mentions import Named, Resolver
 from .project import Project
 
-# Our own exports and report pages repeat findings' code names, and are no use of them.
+# Our own exports and report pages repeat findings' code names. Rule (c) skips such files.
 _OWN_OUTPUT = ('{"type":"report",', '{"type":"section",', "<!doctype html>\n<!-- subagent-reuse")
 
 
 class Verdict(Struct):
     status: Status
-    reason: str  # why it is not current, as a sentence
-    files: dict[str, FileStatus]  # those that it is about, and those that count against it
-    subjects: list[str]  # the files that it is about
-    lines: dict[str, str]  # that it cites, in files that have not changed
+    reason: str  # why the finding is not current, as a sentence
+    files: dict[str, FileStatus]  # the subjects, and any file that keeps it from being current
+    subjects: list[str]  # the files that the finding is about
+    lines: dict[str, str]  # for each unchanged file, the line ranges that the finding cites
     checkout: Checkout  # where it was checked
 
 
@@ -57,7 +57,7 @@ class Checker:
     ) -> Verdict:
         """Check a section. One that names a worktree by its path is checked in that worktree.
 
-        With `counts_searches`, rule (b) takes a file that a search showed for one that was read.
+        With `counts_searches`, a file that the agent saw in search results counts as read.
         """
         worktree = self._project.checkout_named(prose.paths_in(section.full_text))
         searched = {path for path, _ in section.snapshot.glimpses if counts_searches}

@@ -47,7 +47,7 @@ def described(
 
 def findings(workspace: Workspace, file: str, limit: int, *, include_retracted: bool) -> Json:
     """The `findings` command."""
-    workspace.follow([file])
+    workspace.use_worktree_of([file])
     wanted = workspace.resolve([file]) if file else None
     found = [
         described(section, agent, verdict) | {"status": status}

@@ -44,7 +44,7 @@ def log(
 
 def own_note(workspace: Workspace, text: str, files: Sequence[str], replaces: str) -> Json:
     """The `note` command."""
-    workspace.follow(files)
+    workspace.use_worktree_of(files)
     wanted = workspace.resolve(files)
     missing = [path for path in wanted.files if not workspace.checkout.exists(path)]
     for path in (*wanted.outside, *wanted.folders, *missing):
@@ -87,8 +87,8 @@ def addition(
     modified: Sequence[str] = (),
     replaced: Section | None = None,
 ) -> Addition:
-    """Hash the declared files, and make sections of the text."""
-    workspace.follow([*read, *modified])
+    """Build, without saving, a record of the given files' hashes and the text's sections."""
+    workspace.use_worktree_of([*read, *modified])
     store, checkout = workspace.store, workspace.checkout
     known = {path: file.view for path, file in store.files(agent_id).items()}
     latest = max(

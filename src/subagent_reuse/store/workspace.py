@@ -71,7 +71,7 @@ class Workspace:
             self.checkout = Checkout(root, self.checkout.deadline)
             self.checker = Checker(self.project, self.checkout)
 
-    def follow(self, spellings: Iterable[str]) -> None:
+    def use_worktree_of(self, spellings: Iterable[str]) -> None:
         """Check files in the worktree that these paths are in, if they name one."""
         self.look_at(self.project.checkout_named(spellings) or self.checkout.root)
 

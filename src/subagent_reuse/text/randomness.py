@@ -141,7 +141,7 @@ def is_password_not_id(value: str) -> bool:
     return is_password(value) and not (could_be_id and re.fullmatch(_PUBLIC_ID, value))
 
 
-def is_long(value: str) -> bool:
+def is_password_or_long(value: str) -> bool:
     """Accept a password, or a long value that is not a name or a sentence."""
     is_long_word = re.match(r"(?![a-zA-Z]*[a-z][A-Z])\w[^\s_]{11,}$", value)
     return is_value(value) if is_long_word else is_password(value)

@@ -1,5 +1,8 @@
 """The table of secrets that their surroundings give away, such as a password after its name.
 
+Secrets that show by themselves, by their randomness or a prefix such as `ghp_`, are in
+randomness.py.
+
 Patterns are in verbose syntax, where a space is written `[ ]`. To keep the time linear, bound any
 repetition that could run over the next cue.
 """
@@ -8,7 +11,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .randomness import is_key, is_long, is_password, is_password_not_id, is_value
+from .randomness import is_key, is_password_or_long, is_password, is_password_not_id, is_value
 
 
 class Cue(NamedTuple):
@@ -150,7 +153,7 @@ _AFTER_NAME = (
 RULES = (
     # The less sure the name, the more its value must look like a secret.
     *(Rule(_SURE, pattern, is_value) for pattern in _AFTER_NAME),
-    *(Rule(_LIKELY, pattern, is_long) for pattern in _AFTER_NAME),
+    *(Rule(_LIKELY, pattern, is_password_or_long) for pattern in _AFTER_NAME),
     *(Rule(_RELATED, pattern, is_key) for pattern in _AFTER_NAME),
     # API_TOKEN=x or ;Pwd=x;, where a value is literal unless it is an argument of a call
     Rule(_SURE, rf"=(?![a-z.]*env|[a-z_][\w.]{{0,80}}[,)]|[a-z]+\.[a-z])({_UNQUOTED})"),
@@ -159,7 +162,7 @@ RULES = (
     # The password for staging is "x"
     Rule(_SURE, rf"""{_LINK}(?<![:|])[ ](?=["']){_QUOTED}"""),
     # token: x1 and more, Authorization: Basic x1
-    Rule(_LIKELY, rf"{_ASSIGN}(?:\W?(?i:basic|bearer|token)[ ])?{_VALUE}", is_long),
+    Rule(_LIKELY, rf"{_ASSIGN}(?:\W?(?i:basic|bearer|token)[ ])?{_VALUE}", is_password_or_long),
     # The token is x1, | password | x1 |, where the value can also look like a hash
     Rule(_LIKELY, rf"{_CLOSE}{_LINK}?[ ](?=\S{{0,40}}\d){_VALUE}", is_password),
     # Any word like a password in the rest of a sentence, statement or table row that names one
@@ -195,7 +198,11 @@ RULES = (
     # bob:x@tcp(host), jdbc:oracle:thin:bob/x@host
     Rule(_DATA_SOURCE, r"""([^\s:"'`]{1,99}?)@(?!\S{0,99}@tcp)"""),
     # Bearer x1, but not Bearer authentication
-    Rule(_words("bearer "), r"""["'`]?(?![a-z]{1,15}\s)([\w.~+/=-]{6,}(?<!\.))""", is_long),
+    Rule(
+        _words("bearer "),
+        r"""["'`]?(?![a-z]{1,15}\s)([\w.~+/=-]{6,}(?<!\.))""",
+        is_password_or_long,
+    ),
     # A JSON Web Token
     Rule(Cue(("eyj",), r"(?<![\w.-])"), r"(eyJ[\w-]{8,}+(?:\.[\w-]*+){2,4})", bool),
     # A password's bcrypt hash

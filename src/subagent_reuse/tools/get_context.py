@@ -49,7 +49,7 @@ class _Shown(NamedTuple):
 
 
 def get_context(workspace: Workspace, given: GetContext) -> Json:
-    workspace.follow(given.files)
+    workspace.use_worktree_of(given.files)
     store, checkout = workspace.store, workspace.checkout
     agent = store.resolve(given.agent_id)
     wanted, known = workspace.resolve(given.files), store.files(agent.id)

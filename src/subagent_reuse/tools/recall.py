@@ -33,7 +33,7 @@ class Recall(Arguments):
 
 
 def recall(workspace: Workspace, given: Recall) -> Json:
-    workspace.follow(given.files)
+    workspace.use_worktree_of(given.files)
     ranking = Ranking(workspace, given.query)
     among = _sections_about(workspace, workspace.resolve(given.files)) if given.files else None
     hits = ranking.sections(among, 20 + 2 * given.limit)
@@ -63,7 +63,7 @@ def recall(workspace: Workspace, given: Recall) -> Json:
 
 
 def _ordered(workspace: Workspace, hits: list[Hit], limit: int) -> list[tuple[Hit, Verdict]]:
-    """Findings come before remarks, and relevance before status, which decides between equals."""
+    """Put findings before remarks, then sort by score, with a boost for current findings."""
     hits.sort(key=lambda hit: not hit.section.is_finding)
     checked: list[tuple[tuple[bool, float], Hit, Verdict]] = []
     for hit in hits:
@@ -96,10 +96,11 @@ def _sections_about(workspace: Workspace, wanted: Targets) -> list[int]:
     store, keys = workspace.store, []
     ids = {agent_id for path in wanted.files for agent_id in store.holders(path)}
     for agent in store.everyone():
+        # `is_about` takes files, so each folder gets a dummy one.
         inside = [f"{folder}/-" if folder else "-" for folder in agent.folders]
         if agent.id in ids or results.is_about(inside, wanted):
             keys += store.sections.keys_of_agent(store.key(agent.id))
-    # The others have no files of their own, so each finding is looked at.
+    # Notes, main conversations and team findings list their files by section, not by agent.
     for agent in (*store.everyone("notes"), *store.everyone("main"), *store.everyone("team")):
         for key, _, section in store.sections.of_agent(store.key(agent.id)):
             keys += [key] * results.is_about([path for path, _ in section.snapshot.reads], wanted)

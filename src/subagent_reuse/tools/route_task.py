@@ -34,7 +34,7 @@ class RouteTask(Arguments):
 
 
 def route_task(workspace: Workspace, given: RouteTask) -> Json:
-    workspace.follow(given.files or prose.paths_in(given.task)[: limits.LIST_ITEMS])
+    workspace.use_worktree_of(given.files or prose.paths_in(given.task)[: limits.LIST_ITEMS])
     wanted = workspace.resolve(given.files)
     if not given.files:
         wanted = targets.written_in(given.task, workspace.project, workspace.checkout)

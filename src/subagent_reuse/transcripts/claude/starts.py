@@ -32,7 +32,8 @@ def agents_folder(session_transcript: str) -> str:
 def find(transcript: str, event: HookEvent, env: Mapping[str, str], deadline: float) -> list[Task]:
     """Return every call that may have started the agent, or none if none appears in time."""
     settled = time.monotonic() + _SETTLE_SECONDS
-    # With this variable, some clients fork when a call gives no type.
+    # With this variable set, some versions of Claude Code start a fork (a copy of the
+    # conversation) when a call has no `subagent_type`.
     untyped = ("fork",) if env.get("CLAUDE_CODE_FORK_SUBAGENT") == "1" else (DEFAULT_TYPE, "claude")
     while True:
         is_settled = time.monotonic() >= settled

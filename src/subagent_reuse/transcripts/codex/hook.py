@@ -40,7 +40,7 @@ class _Input(Struct):
 class CodexHook:
     built_in_types = ("default", "explorer", "worker")
     read_only_types = ("explorer",)
-    size_encoding = "utf-8"  # Codex cuts at 2,500 tokens, which it counts as four bytes each.
+    size_encoding = "utf-8"  # Codex cuts a hook's output at 10,000 bytes.
 
     def __init__(self, given: _Input) -> None:
         self._given = given

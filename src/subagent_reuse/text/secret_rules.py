@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .randomness import is_key, is_password_or_long, is_password, is_password_not_id, is_value
+from .randomness import is_key, is_password, is_password_not_id, is_password_or_long, is_value
 
 
 class Cue(NamedTuple):

@@ -1,1 +1,1 @@
-"""What the hook tells a subagent: who gets what, the advice, and the log."""
+"""Briefings: which subagents get one, and which advice and findings go into it."""

@@ -1,4 +1,4 @@
-"""The `brief` and `briefings` commands: what a task would be told, and what tasks were told."""
+"""The `brief` command, which previews a briefing, and `briefings`, which lists past ones."""
 
 from ..model import DEFAULT_TYPE, Agent, Json
 from ..store.hook_log import Entry
@@ -42,7 +42,10 @@ def briefings(workspace: Workspace, limit: int) -> Json:
 
 
 def started_by(entry: Entry, agents: list[Agent]) -> Agent | None:
-    """Return the agent that an entry's call started, among those of its session."""
+    """Return the agent that a hook log entry is about. `agents` are those of the entry's session.
+
+    Match by agent id or call id, or else by the prompt's hash if exactly one agent fits.
+    """
     own = (
         a
         for a in agents
@@ -67,7 +70,7 @@ def _spawn(entry: Entry, agent: Agent | None) -> Json:
 
 def _briefed(workspace: Workspace, entry: Entry) -> Json:
     agent = _agent_of(workspace, entry)
-    delivered = None  # It cannot be told.
+    delivered = None  # unknown
     if entry.withheld or entry.reason:
         delivered = False
     elif agent and entry.kind == "briefing" and (agent.briefing_hash or agent.answered):
@@ -88,7 +91,7 @@ def _briefed(workspace: Workspace, entry: Entry) -> Json:
 
 
 def _text(workspace: Workspace, entry: Entry) -> str:
-    """Write a briefing again, without the findings that have been retracted or erased since."""
+    """Rebuild a logged briefing's text, leaving out findings retracted or erased since."""
     if entry.kind == "resume_notice":
         return compose.resume_notice(entry.changed_files, is_late=entry.via == "stop")
     quotes = []

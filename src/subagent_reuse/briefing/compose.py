@@ -19,14 +19,14 @@ _LISTED_FILES = 40
 
 
 class Quote(Struct, frozen=True):
-    """A finding, as a briefing gives it."""
+    """A finding as quoted in a briefing."""
 
     finding_id: str
     agent_id: str
-    source: str  # whose it is, and how old
+    source: str  # the attribution line: who reported the finding, and how long ago
     text: str
-    is_repeat: bool = False  # It is part of the report on an earlier run of the same task.
-    left_out: bool = False  # It is not current, and `text` only says so.
+    is_repeat: bool = False  # part of the report of an earlier agent that had the same task
+    left_out: bool = False  # `text` is a placeholder for a part that is not current or did not fit
 
 
 def quote(section: Section, agent: Agent, now: float, *, is_repeat: bool = False) -> Quote:
@@ -37,7 +37,10 @@ def quote(section: Section, agent: Agent, now: float, *, is_repeat: bool = False
 
 
 def briefing(advice: str, quotes: list[Quote], *, is_isolated: bool = False) -> str:
-    """`advice` is a name from `advice.TEXTS`, or "". Return "" if there is nothing to say."""
+    """Return a briefing's text, or "" if there is nothing to say.
+
+    `advice` is a key of `advice.TEXTS`, or "" for no advice.
+    """
     blocks, source = [], ""
     if quotes:
         is_repeat = any(quote.is_repeat for quote in quotes)
@@ -52,9 +55,10 @@ def briefing(advice: str, quotes: list[Quote], *, is_isolated: bool = False) -> 
 def within(
     advice: str, quotes: list[Quote], limit: int, encoding: str, *, is_isolated: bool = False
 ) -> tuple[str, list[Quote]]:
-    """Return a briefing of at most `limit` code units of an encoding, and the findings in it.
+    """Return a briefing of at most `limit` code units in `encoding`, and the quotes in it.
 
-    Findings are kept whole. If that cuts a repeated task's report, the briefing says so.
+    A finding that does not fit is dropped, never truncated. If only part of a repeated task's
+    report fits, the briefing says so.
     """
 
     def fits(chosen: list[Quote]) -> bool:
@@ -78,7 +82,10 @@ def why_empty(advice: str, limit: int) -> str:
 
 
 def resume_notice(changes: list[str], *, is_late: bool = False) -> str:
-    """`is_late` means that the agent has already answered without knowing of the changes."""
+    """Return the notice that tells a resumed agent which of its files have changed.
+
+    `is_late` means that the agent has already answered without knowing of the changes.
+    """
     text = (
         f"{_SENDER} These files have changed since you saw them: {listing(changes, _LISTED_FILES)}."
     )

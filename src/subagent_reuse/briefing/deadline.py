@@ -1,4 +1,4 @@
-"""Run a function that must not outlast a deadline, even inside a regular expression or a lock."""
+"""Run a function with a deadline that holds even if it is stuck in a regex or on a lock."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def run(work: Callable[[], T], result_type: type[T], deadline: float) -> T:
-    """Return the function's result, or an empty one if it failed or was too slow."""
+    """Return the result of `work`, or an empty `result_type()` if it fails or is too slow."""
     if sys.platform == "win32":
         return _on_thread(work, result_type, deadline)
     import select

@@ -1,4 +1,4 @@
-"""The part of the hook's work that needs the index. The advice never waits for it."""
+"""The hook's index lookups. They run under a deadline, so a slow index cannot block the advice."""
 
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -18,12 +18,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _LOCK_SECONDS = 0.3
-_REPLY_SECONDS = 0.1  # that the search leaves for handing its result back
-_SEARCH_SECONDS = 0.7  # that catching up leaves for the search
+_REPLY_SECONDS = 0.1  # reserved before the deadline for returning the search's result
+_SEARCH_SECONDS = 0.7  # reserved for the search; indexing new transcript lines stops this early
 
 
 def findings(config: Config, event: HookEvent, tasks: list[Task], ends: float) -> list[Quote]:
-    """Return the findings that every one of some tasks would get."""
+    """Return the findings that would be selected for every one of `tasks`.
+
+    There are several tasks when the hook cannot tell which call started the agent.
+    """
 
     def work(workspace: "Workspace") -> list[Quote]:
         from .selection import select
@@ -43,7 +46,11 @@ def findings(config: Config, event: HookEvent, tasks: list[Task], ends: float) -
 def findings_for_prompt(
     config: Config, event: HookEvent, told: list[str], since: float, ends: float
 ) -> list[Quote]:
-    """Leave out what the conversation itself, or its own agents, have said since `since`."""
+    """Return findings for a user's prompt, skipping those that the conversation already has.
+
+    Those are the ids in `told`, the main conversation's own findings, and the findings of its
+    subagents that were active after `since`, the time of its last compaction.
+    """
 
     def work(workspace: "Workspace") -> list[Quote]:
         from .selection import select
@@ -55,7 +62,7 @@ def findings_for_prompt(
 
 
 def changed_files(config: Config, event: HookEvent, ends: float) -> dict[str, str]:
-    """Return the files that have changed since an agent saw them, each with words for a notice."""
+    """Map each file that changed since the agent saw it to its description in a resume notice."""
 
     def work(workspace: "Workspace") -> dict[str, str]:
         store = workspace.store
@@ -97,7 +104,7 @@ def _in_workspace(
             opened = OpenProject(config, index, Project(config.project_path))
             for name, client in registry.clients(config).items():
                 session = event.session if name == event.client else ""
-                with suppress(index.connection.OperationalError):  # It is busy: use what it has.
+                with suppress(index.connection.OperationalError):  # If locked, search it as is.
                     LiveScan(opened.project, client, session).catch_up(
                         opened, ends - _SEARCH_SECONDS
                     )

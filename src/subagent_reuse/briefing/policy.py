@@ -18,7 +18,7 @@ _REVIEW_WORDS = (
     *("レビュー", "監査", "検証", "審査", "审查", "审核", "审计", "审阅", "评审", "审", "審"),
     *("리뷰", "검토", "감사", "검증"),
 )
-_OPENING_CHARS = 60  # of a prompt, which say what kind of task it is
+_OPENING_CHARS = 60  # The start of a prompt says what kind of task it is.
 
 
 def refusal(task: Task, agent_type: str, config: Config, built_in: Collection[str]) -> str:
@@ -26,7 +26,8 @@ def refusal(task: Task, agent_type: str, config: Config, built_in: Collection[st
     types = config.brief_types or built_in
     if task.is_fork or agent_type == "fork":
         return "a fork has its parent's context already"
-    # If the client encrypts the task, the user's prompt stands in for it. Check all of that.
+    # If the client encrypts the task, `task.prompt` is the user's prompt instead. Search all of
+    # that prompt for review words, not just its opening.
     opening = task.prompt if task.is_hidden else task.prompt[:_OPENING_CHARS]
     if is_review(agent_type, task.description, opening):
         return "the value of a review, audit or verification is its independence"

@@ -1,4 +1,4 @@
-"""Find the report of an earlier agent that had the same task, in whatever words."""
+"""Find the report of an earlier agent that had the same task, even if worded differently."""
 
 import math
 from collections.abc import Collection
@@ -11,14 +11,18 @@ from ..text.terms import terms
 from .compose import Quote, quote
 
 _CANDIDATES = 3
-# In real histories, different tasks stay below this, and reworded ones reach it.
+# Cosine similarity of two tasks' terms. In real histories, different tasks stay below this
+# threshold, and rewordings of one task reach it.
 _MIN_COSINE = 0.5
 _MIN_SUBJECT = 0.65
 _LEFT_OUT = "[A part is left out here, because it could not be checked.]"
 
 
 def report_for(workspace: Workspace, prompt: str, known: Collection[str]) -> list[Quote]:
-    """Return such a report if most of it still holds. `known` has ids that the reader knows."""
+    """Return the report on an earlier run of this task, if most of its sections are current.
+
+    `known` has the ids of findings and agents to skip, because the recipient already knows them.
+    """
     ranking = Ranking(workspace, prompt)
     for agent, coverage in ranking.agents(_CANDIDATES):
         if coverage < _MIN_COSINE or agent.added.done or agent.id in known:
@@ -36,9 +40,10 @@ def report_for(workspace: Workspace, prompt: str, known: Collection[str]) -> lis
 
 
 def _has_same_words(task: Ranking, earlier: Ranking, report: list[Section]) -> bool:
-    """The tasks must be alike, and also in the terms that the earlier one's report took up.
+    """Tell whether two tasks match, both overall and in their subject.
 
-    Without the second test, two tasks from one template would be alike whatever their subjects.
+    The subject is the terms of the earlier task that also occur in its report. Without that second
+    test, two tasks written from one template would match whatever their subjects.
     """
     new, old = task.task_weights, earlier.task_weights
     shared = sum(new[term] ** 2 for term in new.keys() & old.keys())
@@ -59,7 +64,11 @@ def _names_same_files(workspace: Workspace, task: str, earlier: str) -> bool:
 
 
 def _checked(workspace: Workspace, section: Section, agent: Agent) -> Quote:
-    """Few reports name only files that were read, so here a search counts as reading."""
+    """Quote a section of the report if it is current, or else return a placeholder.
+
+    A file that the agent saw only in search results counts as read here, because few reports name
+    only files that were read.
+    """
     found = quote(section, agent, workspace.now, is_repeat=True)
     verdict = workspace.checker.check(section, counts_searches=True)
     if verdict.status == "current" and verdict.checkout is workspace.checkout:

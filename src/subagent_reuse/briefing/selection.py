@@ -1,4 +1,7 @@
-"""Choose the findings that answer a task. The bar is high: a miss costs nothing."""
+"""Choose the findings that answer a task.
+
+The thresholds are strict, because an agent that misses a finding is no worse off than without us.
+"""
 
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -16,19 +19,25 @@ from ..transcripts.hooks import Task
 from . import repeats
 from .compose import Quote, quote
 
-_MIN_COVERAGE = 0.8  # of a question's weight
-_MANY_SECTIONS = 200  # In a smaller index, most words are unknown by chance.
-_MIN_WEIGHT = 1.8  # In a long task, a sentence of common words is about the form of the answer.
-_MIN_RELEVANCE = 0.8  # of a finding's score for the whole task, against the best score
+_MIN_COVERAGE = 0.8  # the share of a question's term weight that a finding must match
+# From this many sections on, terms that the index lacks count towards a question's weight. In a
+# smaller index, most words are missing by chance.
+_MANY_SECTIONS = 200
+# The least term weight that a finding must match in a long task. There, a sentence made of common
+# words is usually an instruction on the form of the answer, not a question.
+_MIN_WEIGHT = 1.8
+_MIN_RELEVANCE = 0.8  # a finding's score for the whole task, as a share of the best score
 _CANDIDATES = 20
 _MAX_FINDINGS = 3
 _SHORT_TASK_TERMS = 12
 
 
 def select(workspace: Workspace, task: Task, told: Collection[str] = ()) -> list[Quote]:
-    """Return notes that answer a task, then a repeat's report or else findings that answer it.
+    """Return the findings for a task's briefing.
 
-    `told` holds the ids of findings and agents that the reader knows already.
+    Relevant notes come first. Then comes the report of an earlier agent that had the same task, or
+    if there is none, other findings that answer the task. `told` has the ids of findings and agents
+    to skip, because the recipient already knows them.
     """
     prompt = printable(task.prompt[: limits.TEXT_ARGUMENT_CHARS])
     workspace.use_worktree_of(prose.paths_in(prompt)[: limits.LIST_ITEMS])
@@ -48,8 +57,8 @@ def select(workspace: Workspace, task: Task, told: Collection[str] = ()) -> list
 def _answers(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[Hit]:
     """Yield the best current finding for each of a task's questions, if there is one.
 
-    It must also rank high for the task as a whole: "Do not edit any file" is no question, though
-    some report has those words.
+    The finding must also rank high for the task as a whole. Otherwise an instruction such as "Do
+    not edit any file" would match any report that happens to have those words.
     """
     whole = Ranking(workspace, prompt)
     hits = [hit for hit in whole.sections(limit=_CANDIDATES) if hit.section.is_finding]
@@ -74,7 +83,10 @@ def _answers(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[Hit
 
 
 def _is_answer(workspace: Workspace, hit: Hit, question: str, term_count: int) -> bool:
-    """It must have half of the question's terms, and be about a file that the question names."""
+    """Tell whether a hit is current and has at least half of the question's terms.
+
+    If the question names files and the finding is about any files, the two must have one in common.
+    """
     named = targets.written_in(question, workspace.project, workspace.checkout).files
     matched = hit.matched + bool(named and hit.matched > 1)  # The right file counts as a term.
     verdict = _current(workspace, hit.section, hit.agent) if 2 * matched >= term_count else None
@@ -82,7 +94,10 @@ def _is_answer(workspace: Workspace, hit: Hit, question: str, term_count: int) -
 
 
 def _notes_on_named_files(workspace: Workspace, prompt: str, known: set[str]) -> Iterator[Quote]:
-    """Someone took the trouble to write a note, so it is told whenever a task names its file."""
+    """Yield the current notes on files that the task names, newest first.
+
+    Notes are written deliberately, so they need not match the task's words.
+    """
     store = workspace.store
     notes = [s for s in store.sections.of_agent(store.key(NOTES_ID)) if s.section.id not in known]
     named = targets.written_in(prompt, workspace.project, workspace.checkout).files if notes else ()
@@ -98,7 +113,7 @@ def _notes_on_named_files(workspace: Workspace, prompt: str, known: set[str]) ->
 
 
 def _current(workspace: Workspace, section: Section, agent: Agent) -> Verdict | None:
-    """Return a finding's verdict if it says something, and is current in the reader's checkout."""
+    """Return a finding's verdict if it has content and is current in the recipient's checkout."""
     if not (section.is_finding and _says_something(section)):
         return None
     verdict = workspace.verdict(section, agent)
@@ -108,7 +123,7 @@ def _current(workspace: Workspace, section: Section, agent: Agent) -> Verdict | 
 
 
 def _says_something(section: Section) -> bool:
-    """Tell a finding from a heading, a bare path, or a sentence that only leads up to more."""
+    """Tell whether a section is more than headings, bare paths and lead-ins ending in a colon."""
     for start, end in markdown.blocks(section.text):
         block = section.text[start:end]
         is_lead_in = markdown.is_heading(block) or block.rstrip("*").endswith((":", "\uff1a"))

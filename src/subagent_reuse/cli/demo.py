@@ -1,4 +1,4 @@
-"""The whole story on a sample project. Only the subagents are staged; every answer is real."""
+"""The demo, on a sample project. The subagents are staged, but the real code gives each answer."""
 
 import json
 import tempfile
@@ -62,7 +62,7 @@ def tell() -> None:
 
 @contextmanager
 def told() -> Iterator[Service]:
-    """Tell the story, and keep its project for a while."""
+    """Run the demo, then yield its service. The sample project is deleted on exit."""
     with tempfile.TemporaryDirectory(prefix="subagent-reuse-demo-") as name:
         folder = Path(name).resolve()
         for path, text in _FILES.items():

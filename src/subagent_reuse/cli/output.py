@@ -1,4 +1,4 @@
-"""Plain output, which needs no `rich` unless a progress bar is to be seen."""
+"""Plain output. `rich` is imported only when a progress bar is shown."""
 
 import sys
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Styled output. Nothing is read as markup, so people's text stays text."""
+"""Styled output. Text is never parsed as `rich` markup, so brackets in it print as written."""
 
 import re
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""The tools' results, for people."""
+"""Print the tools' results in human-readable form."""
 
 import time
 from datetime import datetime
@@ -225,7 +225,7 @@ def _results(results: list[Json]) -> None:
 
 
 def _short(agent_id: str) -> str:
-    """Ids of several parts begin with a time, so their first characters tell no agents apart."""
+    """Shorten a plain id. Ids with separators start with a timestamp, so a prefix is not unique."""
     return agent_id[:8] if agent_id.isalnum() else agent_id
 
 

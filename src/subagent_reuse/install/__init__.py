@@ -1,4 +1,4 @@
-"""Put the product into a client's configuration, check it there, and take it out again.
+"""Add subagent-reuse to a client's configuration, check the installation, and remove it.
 
 `installer.py` has the table of clients, and is the place to start.
 """

@@ -24,7 +24,10 @@ from .trial import Command, CommandError
 
 
 class Check(Struct):
-    """A problem stops the product, or a part of it that was set up. A warning does not."""
+    """One line of `doctor`'s output.
+
+    A "problem" stops subagent-reuse, or a part that was set up, from working. A "warning" does not.
+    """
 
     status: Literal["ok", "warning", "problem"]
     detail: str
@@ -54,7 +57,10 @@ def server(command: Command, where: str, remedy: str, *, may_start: bool = True)
 
 
 def hook(command: Command, path: str, what: str, remedy: str, *, may_start: bool = True) -> Check:
-    """`command` starts the program of a hook that briefs `what`."""
+    """Check that a hook's program runs, or only that it exists if it is not safe to start.
+
+    `path` is the file that has the hook, and `what` says whom the hook briefs, such as "subagents".
+    """
     try:
         command.run("--version") if may_start and not command.is_relative else command.find()
     except CommandError as error:
@@ -80,7 +86,7 @@ def bad_variables(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def variables(files: Mapping[str, Mapping[str, str]]) -> Iterator[Check]:
-    """Check the environment, and the variables that each of some files sets."""
+    """Check the variables in the environment and in `files`, which maps a path to its `env`."""
     places = {"the environment": os.environ, **files}
     faults = [(where, why) for where, env in places.items() for why in bad_variables(env).values()]
     for where, why in faults:
@@ -108,7 +114,7 @@ def project(config: Config) -> Iterator[Check]:
 
 
 def history(config: Config, client: str, storage: str) -> Iterator[Check]:
-    """Check the history of a client that is read only once it has been set up."""
+    """Check OpenCode's or Codex's history, which is scanned only after `setup` for that client."""
     remedy = run_setup(f"--client {client}")
     if not (recorded := enabled_clients.read(config.data_dir).get(client)):
         yield Check("problem", f"The history in {storage} is not read.", remedy)

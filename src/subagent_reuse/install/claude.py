@@ -38,12 +38,13 @@ def add(plan: Plan, config: Config, options: Options) -> None:
     old, is_first_setup = registration(config, scope), path not in plan.receipts
     settings = plan.open(JsonFile(path))
     lacking = [rule for rule in RULES if rule not in allowed_tools(settings)]
-    if old is None and (lacking or is_first_setup):  # No earlier `setup` wrote these rules.
+    if old is None and (lacking or is_first_setup):  # Any existing rules are the user's own.
         plan.receipts[path].rules = allowed_tools(settings)
     if scope == "project":
         plan.receipts[path].missing += missing(servers)
 
-    # The user's own keys stay, such as `env`. Version 0.1 loaded every tool into every request.
+    # Keep the user's own keys, such as `env`. Drop `alwaysLoad`, which version 0.1's setup writes,
+    # because it loads every tool into every request.
     entry = (old or {}) | {"type": "stdio", "command": words[0], "args": words[1:]}
     entry.pop("alwaysLoad", None)
     if entry != old:
@@ -107,7 +108,11 @@ def registration(config: Config, scope: str) -> Json | None:
 
 
 def project_states(config: Config) -> list[Json]:
-    """Return what .claude.json has on the project. Clients file that under different folders."""
+    """Return the project's entries under `projects` in .claude.json.
+
+    There can be several, because Claude Code may key an entry by the working directory, the
+    checkout's root or the main repository.
+    """
     project = Project(config.project_path)
     states = JsonFile(config.claude_json).get("projects")
     return [
@@ -145,7 +150,10 @@ def _servers_path(config: Config, scope: str) -> str:
 
 
 def _put_hooks(plan: Plan, settings: JsonFile, prompt_command: str) -> None:
-    """Of our hooks, only the one for prompts belongs in a settings file."""
+    """Set or remove the UserPromptSubmit hook, and remove version 0.1's entries.
+
+    No other hook of ours belongs in a settings file; `start_plugin.py` explains why.
+    """
     if hooks.put(settings, "UserPromptSubmit", prompt_command):
         verb = "brief" if prompt_command else "stop briefing"
         plan.change(settings, f"{verb} prompts, in {settings.path}")
@@ -156,7 +164,10 @@ def _put_hooks(plan: Plan, settings: JsonFile, prompt_command: str) -> None:
 
 
 def _register(config: Config, scope: str, old: Json | None, entry: Json) -> None:
-    """The client refuses to add a name that it has, so the old entry goes first."""
+    """Register the server, restoring the old entry on failure.
+
+    `claude mcp add-json` refuses a name that already exists, so the old entry is removed first.
+    """
     register = partial(run, config, "mcp", "add-json", "--scope", scope, SERVER_NAME)
     if old is not None:
         _unregister(config, scope)

@@ -43,7 +43,7 @@ class _Doctor:
         self._policy = Policy(config)
         self._plugin = self._policy.enabled_plugin()
         self._settings_env = {s.path: variables(s.settings.get("env")) for s in self._policy.all}
-        # A project's `env` is left out, because it could choose what runs.
+        # Leave out the project's `env` settings, which could make `doctor` run the project's code.
         self._env = os.environ | self._settings_env[claude.settings_path(config, "user")]
         self._env["CLAUDE_PROJECT_DIR"] = config.project_path
 
@@ -72,7 +72,7 @@ class _Doctor:
 
     def permissions(self) -> Iterator[Check]:
         for scope in claude.SCOPES:
-            JsonFile(claude.settings_path(self._config, scope))  # It names what is wrong.
+            JsonFile(claude.settings_path(self._config, scope))  # Raises if the file is invalid.
         for path in self._policy.unreadable:
             yield Check("problem", f"{path} cannot be read as settings.", "Fix that file.")
         prefix, remedy = f"mcp__{SERVER_NAME}", run_setup()
@@ -165,7 +165,7 @@ class _Doctor:
         return is_there and hook.applies(self._config, Project(self._config.project_path))
 
     def _loaded_plugins(self) -> set[str]:
-        """Many settings and variables can keep a plugin out, so the client is asked."""
+        """Ask Claude Code which plugins it loads, as many settings and variables can block one."""
         try:
             listed = items(json.loads(claude.run(self._config, "plugin", "list", "--json")))
         except ValueError as error:

@@ -1,4 +1,4 @@
-"""Which of Claude Code's settings, the user's or an administrator's, turn a part of us off."""
+"""Find the Claude Code settings, the user's or managed, that block our server, tools or hook."""
 
 import os
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ class Policy:
         self.unreadable = scopes.unreadable
 
     def enabled_plugin(self, prefix: str = f"{SERVER_NAME}@") -> str:
-        """Return the id of an enabled plugin, by default the one that has the whole product."""
+        """Return the id of an enabled plugin that starts with `prefix`, or "".
+
+        The default finds the full plugin, with both server and hook, not the one in `start_plugin`.
+        """
         switches: dict[str, object] = {}
         for scope in self.all:
             switches |= mapping(scope.settings.get("enabledPlugins"))
@@ -39,13 +42,16 @@ class Policy:
             yield self._problem(scope, "allowManagedHooksOnly", "turns our hook off")
 
     def against_server(self, name: str, words: list[str]) -> Iterator[Check]:
-        """`name` is the server's name in the client, and `words` its command."""
+        """Yield a problem for each setting that blocks the server.
+
+        `name` is the server's name in the client, and `words` is its command line.
+        """
         for scope, entry in _entries(self.all, "deniedMcpServers"):
             if entry in ({"serverName": name}, {"serverCommand": words}):
                 yield self._problem(scope, "deniedMcpServers", "blocks the server")
         deciding = self._deciding("allowManagedMcpServersOnly")
         allowed = [mapping(entry) for _, entry in _entries(deciding, "allowedMcpServers")]
-        # Once a list names any command, a name is not enough.
+        # If the allowlist has any `serverCommand` entry, a match by `serverName` does not count.
         by_command = any("serverCommand" in entry for entry in allowed)
         if ({"serverCommand": words} if by_command else {"serverName": name}) not in allowed:
             for scope in deciding:
@@ -87,7 +93,7 @@ class Policy:
 
 
 def _turned_on(scopes: list[Scope], key: str) -> Scope | None:
-    """Return the scope that decides a switch, if the switch is on."""
+    """Return the highest-precedence scope that sets `key`, if that scope sets it to true."""
     last = next((scope for scope in reversed(scopes) if key in scope.settings), None)
     return last if last and last.settings[key] is True else None
 

@@ -19,7 +19,7 @@ _SERVER = ("mcp_servers", SERVER_NAME)
 _EVENTS = {"SubagentStart": "subagent_start", "UserPromptSubmit": "user_prompt_submit"}
 _SETUP = checks.run_setup("--client codex")
 _HOW_TO_TRUST = 'Start `codex`, and trust the hook when it says "Hooks need review".'
-# Listing hooks needs none of these, and they would use the network.
+# Turn off Codex features that would use the network. Listing hooks needs none of them.
 _QUIET = ("features.plugins=false", "analytics.enabled=false", "check_for_update_on_startup=false")
 
 
@@ -32,7 +32,11 @@ def storage() -> str:
 
 
 def add(plan: Plan, config: Config, options: Options) -> None:
-    """`codex mcp add` cannot name the variables that the server needs, so the file is edited."""
+    """Register the server and install the hooks.
+
+    config.toml is edited directly, because `codex mcp add` cannot set `env_vars`, the list of
+    environment variables that Codex passes on to the server.
+    """
     settings, words = plan.open(_settings()), program.command(config.data_dir)
     named = items(settings.get(*_SERVER, "env_vars"))
     passed = named + [name for name in VARIABLES if name not in named]
@@ -82,7 +86,10 @@ def _put_hooks(plan: Plan, settings: TomlFile, commands: list[str]) -> None:
 
 
 def _is_followed(file: JsonFile, event: str) -> bool:
-    """Tell whether removing our hook moves another. Codex trusts each hook at its index."""
+    """Tell whether removing our hook would shift the index of a later hook.
+
+    Codex records its trust in a hook by index, so the user would have to trust that hook again.
+    """
     groups = file.get("hooks", event)
     return any(
         at + 1 < size if (size := len(groups[group_at]["hooks"])) > 1 else groups[group_at + 1 :]
@@ -118,7 +125,7 @@ def _check_hook() -> Iterator[Check]:
 
 
 def _check_trust(commands: list[str]) -> Check:
-    """Only Codex can tell, because it trusts a hash of its own making."""
+    """Ask Codex whether it trusts our hooks, as only Codex can compute the hash that it checks."""
     words = ["codex", *(word for setting in _QUIET for word in ("-c", setting)), "app-server"]
     hello = {"clientInfo": {"name": SERVER_NAME, "version": __version__}}
     try:

@@ -1,4 +1,7 @@
-"""Our hook's command, and its entries in the files of Claude Code and Codex, which look alike."""
+"""Build our hook's shell command, and edit its entries in a client's settings.
+
+Claude Code and Codex use the same layout for hooks.
+"""
 
 import itertools
 import os
@@ -10,12 +13,16 @@ from .settings_file import SettingsFile
 
 _OURS = re.compile(r"""subagent[-_]reuse(?:\.exe)?['"]? hook\b""")
 _PLAIN_WORD = re.compile(r"[A-Za-z0-9_./:-]*")
-# PowerShell takes typographic quotes for plain ones.
+# PowerShell treats typographic quotes as plain ones.
 _SPECIAL_IN_DOUBLE_QUOTES = '$`\\"\u201c\u201d\u201e'
 
 
 def command(program: list[str], *arguments: str) -> str:
-    """The command always succeeds, so that spawns go ahead quietly if the program is deleted."""
+    """Return the shell command that runs the hook.
+
+    The command always exits with 0, so that subagents start without an error even if the program
+    has been deleted.
+    """
     if os.name == "nt":
         return for_windows([*(word.replace("\\", "/") for word in program), "hook", *arguments])
     return f"{shlex.join([*program, 'hook', *arguments])} || true"
@@ -39,7 +46,8 @@ def program_in(command: str) -> list[str]:
 
 
 def group(command: str) -> Json:
-    # Only keys that every client accepts: old ones drop a whole file over one that they do not.
+    # Use only keys that every client version accepts. Old versions ignore a whole settings file
+    # if it has a key that they do not accept.
     return {"hooks": [{"type": "command", "command": command, "timeout": 5}]}
 
 
@@ -56,12 +64,16 @@ def find(file: SettingsFile, event: str) -> dict[tuple[int, int], str]:
 
 
 def put(file: SettingsFile, event: str, command: str) -> bool:
-    """Give an event this one hook of ours, or with "" none. Return whether that is a change."""
+    """Make `command` our only hook for an event, or remove our hooks if it is "".
+
+    Return whether the file's text changed.
+    """
     found, groups = find(file, event), ("hooks", event)
     file.require(groups, list)
     if list(found.values()) == ([command] if command else []):
         return False
-    if command and len(found) == 1:  # Codex trusts each hook at its index, so none may move.
+    # Edit in place: Codex records its trust in a hook by index, so no hook may move.
+    if command and len(found) == 1:
         [(group_at, at)] = found
         file.put((*groups, group_at, "hooks", at, "command"), command)
         return True
@@ -74,7 +86,8 @@ def put(file: SettingsFile, event: str, command: str) -> bool:
 
 
 def _quoted_for_both(word: str) -> str:
-    # PowerShell prints a word that starts with a quote, and runs one with quotes further on.
+    # PowerShell treats a word that starts with a quote as a string to print, not a command to run.
+    # So the root of a path (`C:/` or `/`) stays outside the quotes.
     if _PLAIN_WORD.fullmatch(word):
         return word
     root = 3 if word[1:3] == ":/" else int(word.startswith("/"))

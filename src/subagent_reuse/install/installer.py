@@ -19,11 +19,12 @@ from .trial import which
 class Client(NamedTuple):
     title: str
     add: Callable[[Plan, Config, Options], None]
-    remove: Callable[[Plan, Config, Sequence[str]], None]  # from some scopes
+    remove: Callable[[Plan, Config, Sequence[str]], None]  # takes the scopes to remove from
     checks: Callable[[Config], Parts]
-    # Claude Code has neither of these: its command is needed, and its history is always read.
-    folder: Callable[[], str] = str  # of its settings
-    storage: Callable[[], str] = str  # of its history
+    # Both return "" for Claude Code, which is detected only by its command, and whose history is
+    # always read.
+    folder: Callable[[], str] = str  # returns the folder of the client's settings
+    storage: Callable[[], str] = str  # returns where the client keeps its history
 
 
 CLIENTS = {
@@ -58,7 +59,7 @@ def setup(config: Config, name: str, options: Options, *, dry_run: bool) -> Plan
     if plan.changes and not dry_run:
         plan.save_receipts()
         plan.run_commands()
-        # Claude Code's command may have written to its settings, so they are edited afresh.
+        # `claude mcp` may have rewritten the settings, so plan the edits again on the new text.
         client.add(edits := Plan(data_dir), config, options)
         edits.write_files()
         edits.remove_empty()
@@ -81,7 +82,7 @@ def uninstall(config: Config, name: str, scopes: Sequence[str], *, dry_run: bool
 
 
 def doctor(name: str) -> list[Check]:
-    """A bad variable is reported, and does not stop the other checks."""
+    """Run a client's checks. An invalid variable is reported, and does not stop the others."""
     client, bad = CLIENTS[name], checks.bad_variables(os.environ)
     config = load(
         {variable: value for variable, value in os.environ.items() if variable not in bad}
@@ -104,7 +105,10 @@ def doctor(name: str) -> list[Check]:
 
 
 def _location(name: str) -> str | None:
-    """A desktop app or an editor's extension may have brought a folder, but no command."""
+    """Return the path of a client's command, or else of its settings folder, or None.
+
+    A desktop app or an editor extension may create the folder without installing the command.
+    """
     if name == "claude":
         return claude.find()
     folder = CLIENTS[name].folder()

@@ -53,7 +53,7 @@ class JsonFile(SettingsFile):
         if not members:
             yield text[:closing] + line + outer + text[closing:]
             return
-        # The new member follows any comments, and ends in a comma if the last one did.
+        # Insert after any trailing comments, with a trailing comma if the last member has one.
         end, place = members[-1].end, len(text[:closing].rstrip())
         if "," in jsonc.without_comments(text)[end:closing]:
             yield f"{text[:place]}{line},{text[place:]}"
@@ -73,7 +73,7 @@ class JsonFile(SettingsFile):
         else:
             after = after.lstrip()
         yield re.sub(r"\r?\n[ \t]*+\Z", "", before) + after
-        yield before + after  # That line break may be the end of a comment.
+        yield before + after  # Keep the line break, in case it ends a `//` comment.
 
 
 def _members_at(plain: str, keys: Keys) -> tuple[list[_Member], int]:
@@ -99,7 +99,7 @@ def _members(plain: str, opening: int) -> tuple[list[_Member], int]:
 
 
 def _last_with(members: list[_Member], key: str | int) -> _Member | None:
-    """Of two equal keys the last counts, as it does for the clients."""
+    """Return the last member with a key. Clients also use the last of duplicate keys."""
     return next((member for member in reversed(members) if member.key == key), None)
 
 

@@ -20,7 +20,7 @@ _UNINSTALL = "subagent-reuse uninstall"
 
 
 def find(config: Config, client: str, plan: Plan) -> Iterator[tuple[str, str]]:
-    """Yield each thing with its command, in an order in which they can be removed."""
+    """Yield a description and a removal command for each leftover, in a safe order to run."""
     for name, other in CLIENTS.items():
         if name != client and name in enabled_clients.read(config.data_dir):
             yield f"{other.title} is still set up", f"{_UNINSTALL} --client {name}"

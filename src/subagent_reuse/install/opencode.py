@@ -16,10 +16,11 @@ from .plan import Options, Plan
 from .settings_file import Keys, TextFile
 from .trial import Command, CommandError, variables
 
-# Both versions read the first place. OpenCode 2's own `mcp add` writes the second.
+# Key paths of the server's entry. OpenCode 1 and 2 both read the first, and OpenCode 2's own
+# `mcp add` writes the second.
 _PLACES = (("mcp", SERVER_NAME), ("mcp", "servers", SERVER_NAME))
 _FILES = ("opencode.jsonc", "opencode.json")  # The first takes precedence.
-# OpenCode writes this into any settings file that lacks it.
+# OpenCode adds this `$schema` to any settings file that lacks one.
 _TEMPLATE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
 _PLUGIN_OPTIONS = re.compile(r"(?m)^const SETUP = (\{.*\})")
 _HOOK = ["hook", "--client", "opencode"]
@@ -53,7 +54,7 @@ def add(plan: Plan, config: Config, options: Options) -> None:
 
 
 def remove(plan: Plan, _config: Config, _scopes: Sequence[str]) -> None:
-    for name in (*_FILES, "config.json"):  # Only OpenCode 1 reads the last.
+    for name in (*_FILES, "config.json"):  # Only OpenCode 1 reads config.json.
         settings = plan.open(_settings(name))
         for keys in _PLACES:
             if settings.remove(keys):

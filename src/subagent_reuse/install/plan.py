@@ -16,7 +16,7 @@ from .settings_file import Keys, SettingsFile, TextFile, dotted
 
 F = TypeVar("F", bound=TextFile)
 
-# What is left of a file without our entries, white space aside. Claude Code writes the last two.
+# File contents that count as empty, ignoring white space. Claude Code writes the last two.
 _EMPTY = ("", "{}", '{"mcpServers":{}}', '{"version":2,"plugins":{}}')
 
 
@@ -29,20 +29,21 @@ class Options(Struct):
 
 
 class Receipt(Struct):
-    """How a file was before `setup`, so that `uninstall` takes out no more than was put in."""
+    """A file's state before `setup`, so that `uninstall` removes only what `setup` added."""
 
-    rules: list[str] = []  # for our tools, which the user had allowed already
-    containers: list[str] = []  # that were empty, by their dotted names
-    missing: list[str] = []  # files and folders
+    rules: list[str] = []  # allow rules for our tools that the user already had
+    containers: list[str] = []  # dotted names of the objects and lists that were empty
+    missing: list[str] = []  # files and folders that did not exist
     blank_text: str | None = None
 
 
 class Plan:
     def __init__(self, data_dir: str) -> None:
-        self.changes: list[str] = []  # in words
+        self.changes: list[str] = []  # descriptions to show the user
         self.notes: list[str] = []
-        self.commands: list[Callable[[], None]] = []  # that make a client change its own files
-        self.created: list[str] = []  # by an earlier `setup`, and removed if empty in the end
+        # Steps other than edits to settings files, such as running `claude mcp add-json`.
+        self.commands: list[Callable[[], None]] = []
+        self.created: list[str] = []  # paths that `setup` created, to remove if they end up empty
         self.receipts: dict[str, Receipt] = {}  # by path
         self.opened: list[str] = []
         self._receipts_path = os.path.join(data_dir, "setup.json")
@@ -53,7 +54,7 @@ class Plan:
             self.receipts = json.decode(saved, type=dict[str, Receipt])
 
     def open(self, file: F) -> F:
-        """Prepare to change a file, and record how it is if it has nothing of ours yet."""
+        """Prepare to change a file. Record a `Receipt` if it has none, or no entry of ours."""
         if file.path not in self.receipts or not re.search("subagent[-_]reuse", file.text):
             empty = _empty_containers(file.values) if isinstance(file, SettingsFile) else ()
             self.receipts[file.path] = Receipt([], [*empty], missing(file.path), file.blank_text)

@@ -1,4 +1,4 @@
-"""The program that a client is told to run, which must outlive any package cache."""
+"""The command that clients run to start subagent-reuse, which must outlive any package cache."""
 
 import importlib.util
 import os

@@ -1,4 +1,4 @@
-"""A client's files, which are changed wholly or not at all."""
+"""Edit a client's files. Each file is replaced atomically."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from .. import private_files
 from ..errors import ReuseError
 from ..model import Json
 
-Keys = tuple[str | int, ...]  # the way to a value, through objects and lists
+Keys = tuple[str | int, ...]  # the path to a nested value: object keys and list indexes
 
 _BOM = "\ufeff"
 
@@ -26,7 +26,7 @@ class TextFile:
         self.path, self.template = path, template
         self.original = self._read()
         self.text = (self.original or "").removeprefix(_BOM)
-        self.blank_text: str | None = None  # of a file that exists, but holds nothing
+        self.blank_text: str | None = None  # the original white space, if the file is blank
         if not self.text.strip():
             self.blank_text = None if self.original is None else self.text
             self.text = template
@@ -45,7 +45,7 @@ class TextFile:
             self.refuse("is read-only")
 
     def save(self) -> None:
-        """Replace the file in one step, keeping its link, mode and BOM."""
+        """Replace the file atomically, following a symlink and keeping the mode and any BOM."""
         if self._read() != self.original:
             self.refuse("was changed by another program meanwhile")
         target = os.path.realpath(self.path)
@@ -72,9 +72,10 @@ class TextFile:
 
 
 class SettingsFile(TextFile, ABC):
-    """Nested values, edited as text so that removing what was added gives back every byte.
+    """A JSON or TOML file, edited as text so that undoing an addition restores the exact bytes.
 
-    Each edit is parsed again, and refused unless it changed just what it was meant to.
+    The text is parsed again after each edit, and the edit is refused unless only the intended value
+    changed.
     """
 
     language: str
@@ -110,7 +111,7 @@ class SettingsFile(TextFile, ABC):
         self._accept_first(self._texts_with(keys, value), wanted, keys)
 
     def update(self, keys: Keys, entry: Json) -> bool:
-        """Give an object these values, beside the user's own. Return whether it lacked any."""
+        """Merge `entry` into the object at `keys`. Return whether the text changed."""
         before = self.text
         if self.require(keys, dict) is None:
             self.put(keys, entry)
@@ -142,7 +143,7 @@ class SettingsFile(TextFile, ABC):
 
     @abstractmethod
     def _texts_with(self, keys: Keys, value: object) -> Iterable[str]:
-        """Propose texts that have the value, best first."""
+        """Yield candidate texts for the file with `keys` set to `value`, best first."""
 
     @abstractmethod
     def _texts_without(self, keys: Keys) -> Iterable[str]: ...
@@ -174,7 +175,10 @@ def _at(value: Any, keys: Keys) -> Any:
 
 
 def _comparable(value: object) -> str:
-    """Leave out empty tables, because TOML drops those that have no header."""
+    """Serialise a value for comparison, ignoring empty tables.
+
+    In TOML, a table with no header of its own disappears along with its last member.
+    """
     if not isinstance(value, dict):
         return json.dumps(value, default=str)  # As text, NaN equals itself.
     members = ((key, _comparable(inner)) for key, inner in sorted(value.items()))

@@ -1,8 +1,9 @@
 """The small plugin that runs our hook when one of Claude Code's subagents starts or stops.
 
-Those events cannot go in a settings file, because clients that do not know them drop the whole
-file, deny rules included. Claude Code loads a plugin in `skills/` for every project. So the plugin
-lists the settings files that were set up, and the hook does nothing in other projects.
+SubagentStart and SubagentStop hooks cannot go in a settings file, because Claude Code versions that
+do not know those events ignore the whole file, deny rules included. Claude Code loads a plugin in
+`skills/` for every project. So the plugin lists the settings files that were set up, and the hook
+does nothing in projects that those files do not cover.
 """
 
 import json
@@ -25,9 +26,9 @@ MARKETPLACE_ID = f"{NAME}@{NAME}"  # Version 0.1 also listed it in a marketplace
 
 
 class _Receipt(msgspec.Struct):
-    """`setup.json`, which the hook reads too."""
+    """The plugin's `setup.json`. The hook reads it to decide whether it applies to a project."""
 
-    commands: dict[str, str] = {}  # by settings file, the latest last
+    commands: dict[str, str] = {}  # the hook's command by settings file path, newest last
     missing: list[str] = []  # files and folders that were created for the plugin
 
 
@@ -40,15 +41,15 @@ def manifest_path(config: Config) -> str:
 
 
 def put(plan: Plan, config: Config, commands: dict[str, str]) -> None:
-    """Set the hook's command for some settings files, or with "" take it away from them.
+    """Record the hook's command for each settings file in `commands`; "" removes the record.
 
-    The plugin runs the latest command, and goes when none is left.
+    The plugin runs the most recently recorded command, and is deleted when no record is left.
     """
     receipt_file, manifest = TextFile(_path(config, "setup.json")), TextFile(manifest_path(config))
     try:
         old = msgspec.json.decode(receipt_file.text, type=_Receipt)
     except msgspec.DecodeError:
-        made = (_path(config), _plugins_path(config, "data"))  # The client makes the second.
+        made = (_path(config), _plugins_path(config, "data"))  # Claude Code creates `data`.
         old = _Receipt(missing=list(dict.fromkeys(path for one in made for path in missing(one))))
     others = {p: c for p, c in old.commands.items() if p not in commands and os.path.exists(p)}
     new = _Receipt(others | {path: c for path, c in commands.items() if c}, old.missing)
@@ -79,7 +80,10 @@ def _manifest(command: str) -> str:
 
 
 def _remove_marketplace(plan: Plan, config: Config) -> None:
-    """`claude plugin marketplace remove` would also reformat the user's settings."""
+    """Remove version 0.1's marketplace by editing Claude Code's files directly.
+
+    `claude plugin marketplace remove` would also reformat the user's settings.
+    """
     entries = {
         "known_marketplaces.json": (NAME,),
         "installed_plugins.json": ("plugins", MARKETPLACE_ID),

@@ -1,7 +1,8 @@
 """The editor for TOML.
 
 tomlkit keeps a file's layout, but it counts the comments after a table as part of that table, and
-it drops an inline table's trailing comma. So a whole table is first tried as plain text.
+it drops an inline table's trailing comma. So a whole table is added or removed by editing the text
+directly, with tomlkit as the fallback.
 """
 
 import re
@@ -57,10 +58,13 @@ class TomlFile(SettingsFile):
         return document, table
 
     def _without_lines(self, keys: Keys) -> str:
-        """Cut the tables at or below `keys`, each with the blank line above. Comments stay."""
+        """Return the text without the tables at or below `keys`.
+
+        The blank line above each table is removed too. Comment lines are kept.
+        """
         kept: list[str] = []
         is_inside = False
-        for line in re.finditer(r"(?:\r?\n|\A)[^\r\n]*", self.text):  # with the break before it
+        for line in re.finditer(r"(?:\r?\n|\A)[^\r\n]*", self.text):  # with its leading line break
             if (header := self._header(line)) is not None:
                 is_inside = header[: len(keys)] == keys
                 if is_inside and kept and not kept[-1].strip():
@@ -74,7 +78,7 @@ class TomlFile(SettingsFile):
         """Return the keys of the table that a line starts, if it starts one."""
         if line[0].lstrip().startswith("["):
             with suppress(ValueError):
-                self._parse(self.text[: line.start()])  # This fails inside a string or a list.
+                self._parse(self.text[: line.start()])  # Fails if the line is in a string or list.
                 keys, table = list[str](), self._parse(line[0])
                 while isinstance(table, dict) and table:
                     [(key, table)] = table.items()

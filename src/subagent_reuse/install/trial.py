@@ -22,7 +22,7 @@ _SECONDS = 120
 
 
 class CommandError(ReuseError):
-    """Its text says why a command is of no use."""
+    """A command could not be found or run. The message says why."""
 
 
 class Command(Struct):
@@ -36,7 +36,7 @@ class Command(Struct):
 
     @property
     def is_relative(self) -> bool:
-        """Tell whether the project decides which program this is, as with `./serve`."""
+        """Tell whether the program's path is relative to the project, as with `./serve`."""
         return any(os.path.dirname(name) and not os.path.isabs(name) for name in self.words[:1])
 
     def find(self) -> str:
@@ -74,7 +74,7 @@ class Command(Struct):
         )
         given = self.env.get("MCP_TIMEOUT", "")
         seconds = int(given) / 1000 if given.isdecimal() else 30  # as in Claude Code
-        logging.getLogger("mcp").addHandler(logging.NullHandler())  # It logs stray output.
+        logging.getLogger("mcp").addHandler(logging.NullHandler())  # Mute logs of stray output.
 
         async def ask() -> list[str]:
             transport = mcp.stdio_client(server, errors)
@@ -95,7 +95,10 @@ class Command(Struct):
 
     @contextmanager
     def talk(self, hello: Json, ready: str) -> Iterator["_Requests"]:
-        """Shake hands with Codex's app server, which speaks JSON-RPC but not MCP."""
+        """Start and initialise Codex's app server, which speaks JSON-RPC but not MCP.
+
+        `hello` has the parameters of `initialize`, and `ready` names the notification after it.
+        """
         pipes: Json = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         words = [self.find(), *self.words[1:]]
         with subprocess.Popen(
@@ -111,7 +114,7 @@ class Command(Struct):
         watchdog.cancel()
 
     def _options(self) -> Json:
-        """Keep the project off the PATH and off Python's import path."""
+        """Return subprocess options that keep the project off PATH and Python's import path."""
         env = self.env | {"PATH": os.pathsep.join(_absolute(self.env.get("PATH", os.defpath)))}
         if not self.is_isolated:
             env["PYTHONSAFEPATH"] = "1"
@@ -139,7 +142,7 @@ class _Requests(Struct):
 
 
 def which(name: str, path: str) -> str | None:
-    """Unlike `shutil.which` on Windows, this never looks in the working directory."""
+    """Find a program. Unlike `shutil.which` on Windows, never search the working directory."""
     endings = [""]
     if os.name == "nt":
         known = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(os.pathsep)

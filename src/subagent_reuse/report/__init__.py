@@ -1,1 +1,1 @@
-"""What coding agents cost, what this product adds and saves, and a page of what is known."""
+"""The `report` command: what agents cost, what subagent-reuse adds and saves, and the findings."""

@@ -1,4 +1,4 @@
-"""The whole bill, the subagents' share of it, and what this product added to it and saved."""
+"""The total cost, the subagents' share, and how much subagent-reuse added and saved."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -46,7 +46,7 @@ class Bill(Struct):
 def of(
     conversations: list[Conversation], advice: Mapping[str, str], holdout: Holdout, prices: Prices
 ) -> Bill:
-    """`advice` has the name of the advice that each briefed agent got, by the agent's id."""
+    """Work out the bill. `advice` maps each briefed agent's id to the name of its advice."""
     mains: list[Cost] = []
     subagents: list[Cost] = []
     briefed = []

@@ -1,4 +1,4 @@
-"""Estimate what requests cost, and what some text in their context cost."""
+"""Estimate the cost of API requests, and the part of that cost due to some text in the context."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,14 +13,15 @@ from . import price_list
 from .history import Conversation
 from .price_list import Rates
 
-_NUMBER_CHARS = 7  # before each line of a Read result
+_NUMBER_CHARS = 7  # the line-number prefix on each line of a Read result
 
 
 class Cost(Struct, frozen=True):
-    """Tokens count again in each request that holds them.
+    """A cost in tokens and dollars. A token is counted once for every request that includes it.
 
-    A model that has no list price adds nothing to `usd`. Input-token equivalents, which weigh
-    tokens by the SUBAGENT_PRICE variables, let its cost be compared all the same.
+    A model that has no list price adds nothing to `usd`. Its cost can still be compared in
+    input-token equivalents: tokens weighted by the SUBAGENT_PRICE variables, with an uncached input
+    token as 1.
     """
 
     tokens: float = 0.0
@@ -36,7 +37,10 @@ class Cost(Struct, frozen=True):
         return Cost(*(value * factor for value in structs.astuple(self)))
 
     def share_of(self, whole: "Cost") -> float:
-        """Models without a price count at the average price of the others in `whole`."""
+        """Return this cost as a fraction of `whole`.
+
+        Models without a list price are valued at the average rate of the priced models in `whole`.
+        """
         rate = whole.usd / whole.priced_equivalents if whole.priced_equivalents else 1
         return share(*(cost.usd + cost.unpriced_equivalents * rate for cost in (self, whole)))
 
@@ -84,9 +88,11 @@ def of_requests(conversation: Conversation, prices: Prices) -> Iterator[tuple[st
 def of_held_text(
     conversation: Conversation, held: Iterable[float], prices: Prices
 ) -> Iterator[tuple[str, Cost]]:
-    """Like `of_requests`, for a part of the context. `held` is its tokens in each request.
+    """Like `of_requests`, but price only some text in the context.
 
-    Text is new once. After that it is read from the cache, as far as the whole context is.
+    `held` gives the text's size in tokens in each request. The text is priced as new input in the
+    first request that includes it. After that it gets the same cache hit rate as the rest of the
+    context.
     """
     held_before = context_before = 0.0
     for index, (turn, tokens) in enumerate(zip(conversation.trace.turns, held, strict=True)):

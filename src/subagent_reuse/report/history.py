@@ -25,7 +25,7 @@ class Conversation(Struct):
     agent: Agent
     trace: Trace
     files: dict[str, KnownFile] = {}
-    is_indexed: bool = False  # It is a subagent that the index knows, so not a forgotten one.
+    is_indexed: bool = False  # True for subagents in the index, so not for forgotten ones.
     is_nested: bool = False  # Another subagent started it.
     copied: set[int] = set()  # the indexes of requests that another conversation paid for
 
@@ -61,7 +61,10 @@ def read(history: History, clients: Mapping[str, Client], progress: Progress) ->
 
 
 def in_order(agents: list[Conversation]) -> Iterator[tuple[list[Conversation], Conversation]]:
-    """Yield each agent as it starts, after the agents that finished since the last one started."""
+    """Yield `(finished, starting)` for each of `agents`, which must be sorted by start time.
+
+    `finished` lists the agents that finished between the previous start and this one.
+    """
     running = sorted(agents, key=lambda one: one.agent.last_turn, reverse=True)
     for starting in agents:
         finished = []
@@ -82,7 +85,10 @@ def _parse(history: History, clients: Mapping[str, Client], progress: Progress) 
 
 
 def _mark_copies(conversations: list[Conversation]) -> None:
-    """Resuming or forking a session can copy its requests, which were paid for only once."""
+    """Fill in each conversation's `copied`, so that no request is billed twice.
+
+    Resuming or forking a session can copy its requests into another transcript.
+    """
     seen: set[tuple[str | float, int]] = set()
     originals_first = sorted(
         conversations, key=lambda one: (one.agent.role != "main", not one.is_indexed)

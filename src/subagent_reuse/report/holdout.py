@@ -1,4 +1,7 @@
-"""Compare what briefed and unbriefed agents really used. Nothing here is modelled."""
+"""Compare the recorded usage of briefed agents with that of agents whose briefing was withheld.
+
+These figures are measured, not modelled.
+"""
 
 import random
 from collections import defaultdict
@@ -17,7 +20,7 @@ _RESAMPLES = 2000
 
 
 class Comparison(Struct):
-    """Means for a task. `difference` is briefed less withheld, with its 95% interval."""
+    """Means per task. `difference` is briefed minus withheld; `interval` is its 95% interval."""
 
     briefed: float
     withheld: float
@@ -53,7 +56,7 @@ def groups(entries: Iterable[Entry], agents: Iterable[Agent]) -> list[tuple[Entr
 
 
 def compare(pairs: list[tuple[Entry, Agent]]) -> Holdout:
-    # Tasks that had no chance of being in the other group would bias a trial.
+    # Prefer tasks that were assigned to a group at random. The others would bias the comparison.
     drawn = [(entry, agent) for entry, agent in pairs if 0 < entry.holdout < 1]
     pairs = drawn or pairs
     briefed = [agent.usage for entry, agent in pairs if not entry.withheld]
@@ -73,7 +76,7 @@ def compare(pairs: list[tuple[Entry, Agent]]) -> Holdout:
 
 
 def _compare(briefed: list[int], withheld: list[int]) -> Comparison:
-    """Use a percentile bootstrap, as token counts are far from normal."""
+    """Compare means by a percentile bootstrap, as token counts are not normally distributed."""
     dice = random.Random(0)
 
     def resampled(values: list[int]) -> float:

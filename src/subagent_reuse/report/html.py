@@ -1,4 +1,4 @@
-"""Write the report as one page, with nothing to fetch."""
+"""Write the report as one self-contained HTML page."""
 
 import re
 import time

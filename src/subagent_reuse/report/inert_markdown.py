@@ -1,4 +1,4 @@
-"""Draw agents' Markdown as HTML that can run nothing, load nothing and link nowhere."""
+"""Render agents' Markdown as HTML with no scripts, external resources or links."""
 
 import re
 from collections.abc import Sequence
@@ -31,12 +31,12 @@ def render(text: str) -> Markup:
 
 
 def _escape_pipes_in_code(row: re.Match[str]) -> str:
-    """Agents write `a || b` in a table's cell. Unescaped, that cuts off the rest of the row."""
+    """Escape pipes in code such as `a || b`, which would otherwise split the table's cell."""
     return _CODE.sub(lambda code: re.sub(r"(?<!\\)\|", r"\\|", code[0]), row[0])
 
 
 def _only_bold(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
-    """Other emphasis would swallow characters of `__init__.py` and of `src/*/a/*`."""
+    """Render only `**bold**`. Other emphasis would mangle `__init__.py` and `src/*/a/*`."""
     token = tokens[at]
     return str(renderer.renderToken(tokens, at, *rest)) if token.markup == "**" else token.markup
 

@@ -1,4 +1,4 @@
-"""Ask each project for its findings and briefings, as the commands of those names do."""
+"""Collect a project's data for the HTML page, as the `findings` and `briefings` commands do."""
 
 import sys
 
@@ -17,20 +17,20 @@ MOST_BRIEFINGS = 15
 
 
 class Finding(Struct):
-    fields: Json  # as `findings` gives them
+    fields: Json  # as the `findings` command returns them
     headings: tuple[str, ...]
     text: str
-    files: list[int]  # those that it is about, as places in `Known.files`
+    files: list[int]  # the files that the finding is about, as indexes into `Known.files`
 
 
 class Known(Struct):
     folder: str
     checkouts: list[str]
-    is_absent: bool  # from this machine, so that nothing could be checked
+    is_absent: bool  # The project is not on this machine, so nothing could be checked.
     retract: str
     findings: list[Finding]
     files: list[tuple[str, bool]]  # each path, and whether that file is missing
-    spawns: list[Json]  # the latest, briefed or not
+    spawns: list[Json]  # the latest entries in the hook's log, briefed or not
     spawn_count: int
 
     @property
@@ -54,7 +54,8 @@ def of(opened: OpenProject) -> Known:
                 checkouts = (verdict.checkout, workspace.checkout)
                 exists = any(one.exists(path) or one.is_folder(path) for one in checkouts)
                 files.append((verdict.checkout.spelling(path), not (exists or is_absent)))
-        # The reason names the other files that count against it, so the page does not list them.
+        # List only the files that the finding is about. The verdict's reason already names any
+        # others that keep the finding from being current.
         listed = {path: state for path, state in verdict.files.items() if path in verdict.subjects}
         fields = results.described(section, agent, structs.replace(verdict, files=listed))
         about = [places[path] for path in verdict.subjects]
@@ -73,10 +74,14 @@ def of(opened: OpenProject) -> Known:
 
 
 def _in_lasting_checkout(opened: OpenProject) -> OpenProject:
-    """A scan of all projects may first meet one in a worktree that has since been removed."""
+    """Reopen a project in the caller's checkout if it is the caller's, or else in its main one.
+
+    A scan of all projects may have opened the project in a worktree that has since been removed.
+    """
     project, own = opened.project, Project(opened.config.project_path)
     if project.key == own.key:
         return OpenProject(opened.config, opened.index, own)
-    folder = project.root if project.key.endswith(".git") else project.key  # A bare one is empty.
+    # A bare repository has no main checkout, so stay in the worktree.
+    folder = project.root if project.key.endswith(".git") else project.key
     config = structs.replace(opened.config, project_path=folder)
     return OpenProject(config, opened.index, Project(folder))

@@ -22,12 +22,16 @@ def briefings(conversations: Iterable[Conversation], prices: Prices) -> Cost:
 
 
 def standing_text(conversations: list[Conversation], prices: Prices) -> Cost:
-    """A session pays for it from the first sign of the product in any of its conversations."""
+    """Return the cost of the text that the server adds to every request (`STANDING_CHARS`).
+
+    A session is charged from the first sign of subagent-reuse in any of its conversations.
+    """
     installed: dict[str, float] = defaultdict(lambda: math.inf)
     for conversation in conversations:
         session, turns = conversation.agent.session, conversation.trace.turns
         for text in conversation.trace.own_texts if turns else ():
-            first = text.turn - (text.kind == "call")  # The caller knew of the tool already.
+            # A tool call shows that the request before it already listed our tools.
+            first = text.turn - (text.kind == "call")
             installed[session] = min(installed[session], turns[min(first, len(turns) - 1)].at)
 
     def held(conversation: Conversation) -> Iterator[float]:
@@ -46,7 +50,11 @@ def tools(conversations: Iterable[Conversation], prices: Prices) -> Cost:
 
 
 def _calling(conversation: Conversation, prices: Prices) -> Cost:
-    """Writing a call is output. A reply that calls only our tools also costs one more request."""
+    """Return the cost of making calls to our tools.
+
+    The calls themselves are output tokens. A reply that calls only our tools also causes one extra
+    request, which sends the context again.
+    """
     trace, costs = conversation.trace, []
     calls: dict[int, list[int]] = defaultdict(list)
     for text in trace.own_texts:
@@ -65,7 +73,7 @@ def _calling(conversation: Conversation, prices: Prices) -> Cost:
 
 
 def _until_compaction(trace: Trace, *kinds: str) -> Iterator[float]:
-    """Yield how many tokens of some kinds of our text each request held."""
+    """Yield the tokens of our text of these `kinds` in each request. Compaction resets the sum."""
     added: Counter[int] = Counter()
     for text in trace.own_texts:
         added[text.turn] += text.chars if text.kind in kinds else 0

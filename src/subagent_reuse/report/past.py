@@ -16,7 +16,7 @@ class _Event(NamedTuple):
 
 
 class Past:
-    """Stands in for the disk in a replay. Its time only moves forward."""
+    """Stands in for the file system when routing is replayed. `advance` can only move forward."""
 
     def __init__(self, traces: Iterable[Trace]) -> None:
         events = []

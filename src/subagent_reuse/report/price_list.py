@@ -12,7 +12,7 @@ _LONGEST_NAME = 200
 
 
 class Rates(Struct, frozen=True, array_like=True):
-    """US dollars for a million tokens, in a request of more than `above` tokens."""
+    """US dollars per million tokens, for requests with a context of more than `above` tokens."""
 
     above: int
     input: float
@@ -34,12 +34,15 @@ def load() -> PriceList:
 
 
 def rates(model: str, context: int) -> Rates | None:
-    """A name must match in full: a model's successor may cost a third, or three times as much."""
+    """Return a model's rates for a context of this size, or None if the model is not listed.
+
+    Names are never matched by prefix: a model's successor may cost a third, or three times as much.
+    """
     tiers = load().models.get(plain_name(model), [])
     return next((tier for tier in reversed(tiers) if context > tier.above), None)
 
 
 @cache
 def plain_name(model: str) -> str:
-    """Return a model's name without its host and its day of release."""
+    """Return a model's name without its provider prefix and its release date or version suffix."""
     return _RELEASE.sub("", _HOST.sub("", model[:_LONGEST_NAME].lower()), count=1)

@@ -1,4 +1,4 @@
-"""Measure how much subagents read of files that earlier ones had read, and estimate its cost."""
+"""Measure how much subagents re-read files that earlier subagents had read, and what that cost."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -48,17 +48,17 @@ class Spend(Struct):
 
 
 class Rereading:
-    """Sums over the projects that are added."""
+    """Re-reading totals, accumulated over the projects passed to `add`."""
 
     def __init__(self, prices: Prices) -> None:
-        self.bytes_identical = 0  # One earlier agent had read all those very lines.
+        self.bytes_identical = 0  # re-reads of lines that one earlier agent had seen, all unchanged
         self._prices = prices
         self._files: dict[tuple[str, str], RereadFile] = {}
         self._paid: dict[str, list[Cost]] = defaultdict(list)  # by model, a cost for each agent
         self._reread: dict[str, Cost] = defaultdict(Cost)
 
     def add(self, project: str, agents: list[Conversation]) -> None:
-        # For each path, what earlier agents read of it. Those who read the same count as one.
+        # For each path, each earlier agent's readings. Agents with equal readings share an entry.
         earlier: dict[str, dict[object, list[Reading]]] = defaultdict(dict)
         for finished, starting in in_order(agents):
             for agent in finished:
@@ -129,7 +129,10 @@ def covers(earlier: Iterable[Reading], reading: Reading) -> bool:
 
 
 def _held(trace: Trace, reread: list[list[Reading]]) -> Iterator[float]:
-    """Yield the re-read tokens in each request. When the context shrinks, they go first."""
+    """Yield how many re-read tokens each request includes.
+
+    When the context shrinks, the re-read tokens are assumed to be dropped first.
+    """
     held = waiting = 0.0
     before = 0
     for turn, readings in zip(trace.turns, reread, strict=True):

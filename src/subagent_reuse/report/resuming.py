@@ -28,7 +28,10 @@ _CANDIDATES = 20
 
 
 class Task(Struct):
-    """A cost is None where it does not apply or cannot be modelled."""
+    """One task's cost as recorded, and as modelled for a fresh agent and for each resume policy.
+
+    A cost is None if the policy would not resume an agent, or if the task cannot be modelled.
+    """
 
     recorded: float
     fresh: float | None = None
@@ -79,7 +82,10 @@ def policies(tasks: list[Task]) -> dict[str, Policy]:
 
 
 def fresh(trace: Trace, prices: Prices) -> float:
-    """Each turn reads the context so far from the cache, and writes what is new to it."""
+    """Model a task's cost on a new agent.
+
+    Each turn after the first reads the previous context from the cache, and writes the rest to it.
+    """
     first, *rest = _metered(trace)
     total, cached = _recorded(first, prices), first.context
     for turn in rest:
@@ -89,7 +95,10 @@ def fresh(trace: Trace, prices: Prices) -> float:
 
 
 def resumed(task: Conversation, old: Conversation, prices: Prices) -> float | None:
-    """Run the same turns on top of an old agent's context, without the reads that it had made."""
+    """Model a task's cost if the agent `old` had been resumed for it.
+
+    The same turns run on top of the old agent's context, minus the reads that it had already made.
+    """
     usage, trace = old.agent.usage, task.trace
     if not usage.context:
         return None
@@ -98,7 +107,7 @@ def resumed(task: Conversation, old: Conversation, prices: Prices) -> float | No
     readings = [
         read for turn, read in zip(trace.turns, trace.readings, strict=True) if turn.context
     ]
-    # The old context stands in for the system prompt; only the task's words are added to it.
+    # The old context already has a system prompt, so only the task's prompt is added to it.
     extra = usage.context + len(trace.prompt) / CHARS_PER_TOKEN - turns[0].context
     is_cached = task.agent.started - old.agent.last_turn <= usage.cache_seconds
     carry_price = prices.cache_read if is_cached else _write_price(turns[0], prices)
@@ -124,7 +133,7 @@ def _router(
     past: Past,
     client: Client,
 ) -> Router:
-    """Return the live router, with only what was known when a task started."""
+    """Return the router that `route_task` uses, given only what was known when the task started."""
     agent = task.agent
     past.advance(agent.started - 0.001)
     wanted = targets.written_in(task.trace.prompt, project, past)

@@ -27,7 +27,10 @@ ESTIMATE = (
 
 
 class Briefings(Struct):
-    """The advice that the hook would have given. Advice points to no file."""
+    """The advice that the hook would have given to past tasks.
+
+    Advice names no files, so `files_pointed_to` and `share_then_read` are always 0.
+    """
 
     tasks: int
     share: float
@@ -38,7 +41,7 @@ class Briefings(Struct):
 
 class Report(Struct):
     bill: bill.Bill
-    disabled: list[str]  # projects
+    disabled: list[str]  # the projects left out because they are disabled
     agents: int
     projects: int
     bytes_read: int

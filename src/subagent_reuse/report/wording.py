@@ -1,4 +1,4 @@
-"""The words that the terminal's report and the page share."""
+"""Text shared by the terminal report and the HTML page."""
 
 from typing import NamedTuple
 
@@ -105,7 +105,7 @@ def rereading(report: Report) -> str:
 
 
 def amount_text(amount: Amount) -> str:
-    """Return an amount in dollars, as far as its models have a price."""
+    """Format an amount in dollars, plus a token count for any models that have no list price."""
     unpriced = f"{short(amount.unpriced_tokens)} tokens"
     if not amount.unpriced_tokens:
         return money(amount.usd)

@@ -9,11 +9,11 @@ from ..errors import ReuseError
 from .database import Database
 from .scan import scan
 
-_WAIT_SECONDS = 1.0  # how long after a scan's start calls still wait for it
+_WAIT_SECONDS = 1.0  # calls wait for a scan only this long after it started
 
 
 class BackgroundScan:
-    """Scans only when asked to: an idle server does nothing."""
+    """Runs a scan only when asked to, so that an idle server does no work."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -34,7 +34,10 @@ class BackgroundScan:
             self._thread.start()
 
     def catch_up(self) -> str:
-        """Scan if it is time, wait briefly, and return why the index is incomplete if it is."""
+        """Start a scan if one is due, and wait briefly for it.
+
+        Return a warning if the index is still incomplete, or "" if it is up to date.
+        """
         asked = time.monotonic()
         for _ in range(2):  # A scan that was already running may have missed something.
             self.start(asked)

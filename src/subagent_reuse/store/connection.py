@@ -8,7 +8,7 @@ from typing import Any
 
 
 class Connection(sqlite3.Connection):
-    """Reads take no transaction, so that a slow check of the project never holds up a writer."""
+    """Reads run outside transactions, so a slow check of project files never blocks a writer."""
 
     def rows(self, query: str, *values: object) -> list[Any]:
         return self.execute(query, values).fetchall()
@@ -21,12 +21,12 @@ class Connection(sqlite3.Connection):
         return next(iter(self.column(query, *values)), None)
 
     def ask_for_wipe(self) -> None:
-        """Have `Index.wipe_if_due` run, even if this process is killed first."""
+        """Record that `Index.wipe_if_due` must run. The request survives if this process dies."""
         self.execute("REPLACE INTO meta VALUES ('wipe due', ?)", (time.time_ns(),))
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Run a transaction. It takes its lock at once, or joins the one that is open."""
+        """Begin a transaction and take the write lock at once, or join the open transaction."""
         if self.in_transaction:
             yield
             return

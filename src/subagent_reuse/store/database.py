@@ -21,15 +21,16 @@ from .store import Store
 T = TypeVar("T")
 
 _FAULTS = (sqlite3.Error, OSError, msgspec.DecodeError, UnicodeDecodeError)
-# What a damaged row can cause without SQLite noticing.
+# Ordinary exceptions that a damaged row can cause when SQLite does not detect the damage.
 _SYMPTOMS = (LookupError, TypeError, ValueError, MemoryError)
 _OWN_FILES = ("index.", "additions.", "setup.", "team.", "app", "projects", "briefings")
 _SET_ASIDE = "index.damaged-*"
-_LEFTOVERS = ("index.rescue-*", "index.*.new*", "additions.jsonl.*.tmp")  # of a killed process
+# Temporary files that a killed process can leave behind.
+_LEFTOVERS = ("index.rescue-*", "index.*.new*", "additions.jsonl.*.tmp")
 
 
 class Index:
-    """An open index, across its projects."""
+    """An open index, with access to all of its projects."""
 
     def __init__(self, connection: Connection, folder: str) -> None:
         self.connection = connection
@@ -43,11 +44,14 @@ class Index:
         return self.connection.column("SELECT DISTINCT project FROM agents")
 
     def set_aside(self) -> list[str]:
-        """Return the files of damaged indexes."""
+        """Return the paths of the copies that were kept of damaged indexes."""
         return self._files(_SET_ASIDE)
 
     def wipe_if_due(self) -> None:
-        """Leave no byte of erased text: in the search tables, free pages or a copy of the index."""
+        """If a wipe was requested, remove every remaining trace of erased text.
+
+        Deleted text lingers in the full-text tables, in free pages and in copies of the index.
+        """
         if not (asked := self.connection.value("SELECT value FROM meta WHERE name = 'wipe due'")):
             return
         for table in ("section_terms", "agent_terms"):
@@ -55,13 +59,13 @@ class Index:
         self.connection.execute("VACUUM")
         self.connection.rows("PRAGMA wal_checkpoint(TRUNCATE)")
         self.delete_files(_SET_ASIDE, *_LEFTOVERS)
-        # Another process may have erased more meanwhile.
+        # Clear only the request that was read above: another process may have made a newer one.
         self.connection.execute("DELETE FROM meta WHERE name = 'wipe due' AND value = ?", (asked,))
 
     def delete_files(self, *patterns: str) -> None:
         import shutil  # Slow to import, and the hook never deletes.
 
-        with self.connection.writing():  # so that nobody is rewriting the journal
+        with self.connection.writing():  # The lock keeps out anyone rewriting the journal.
             for path in self._files(*patterns):
                 if os.path.isdir(path):
                     shutil.rmtree(path)
@@ -82,15 +86,16 @@ class Index:
 
 
 class Database:
-    """For one thread. All use goes through `attempt`.
+    """Opens, upgrades and repairs the index. Use it from one thread, and only via `attempt`.
 
-    Without `repairs`, as in the hook, a damaged index is an error, and a wipe is left for later.
+    With `repairs=False`, as in the hook, a damaged index raises an error instead of being rebuilt,
+    and a pending wipe of erased text is left for later.
     """
 
     def __init__(self, folder: str, *, timeout: float = 60.0, repairs: bool = True) -> None:
         self.folder = folder
         self.path = os.path.join(folder, "index.db")
-        self.set_aside = ""  # where this object put a damaged index
+        self.set_aside = ""  # the path of the damaged index's copy, if this object made one
         self._lock = os.path.join(folder, "index.lock")
         self._timeout = timeout
         self._repairs = repairs
@@ -135,7 +140,11 @@ class Database:
         return index
 
     def _upgrade(self, index: Index) -> None:
-        """Each step is whole or not at all, and is done again if the process is killed after it."""
+        """Migrate the index and the journal to the current format.
+
+        Each step is atomic and safe to repeat, so the next process can finish an upgrade that was
+        killed partway.
+        """
         from .formats import rebuild  # Seldom needed, and the hook must start fast.
 
         connection = index.connection
@@ -146,7 +155,7 @@ class Database:
             index.journal.upgrade()
             index.delete_files(*_LEFTOVERS)
             for path in filter(rebuild.is_of_old_format, index.set_aside()):
-                # Earlier versions left erased text in it.
+                # Earlier versions left erased text in their copies of damaged indexes.
                 rebuild.clean_set_aside(path, keep=not index.journal.has_erasures())
             connection.rows("PRAGMA wal_checkpoint(TRUNCATE)")
             connection.execute("DELETE FROM meta WHERE name = 'upgrading'")
@@ -165,11 +174,11 @@ class Database:
         self.close()
         with private_files.locked(self._lock, self._timeout):
             if self._inode != _inode(self.path):
-                return  # Another process has done it.
+                return  # Another process has already replaced the index.
             rebuilt = rebuild.from_damaged(self.path)
             when = time.strftime("%Y%m%d-%H%M%S")
             aside = os.path.join(self.folder, f"index.damaged-{when}-{self._inode}.db")
-            # A copy, so that there is no moment without an index at which this could be killed.
+            # Copy rather than move, so that a kill at any point still leaves an index in place.
             shutil.copy(self.path, aside)
             for suffix in ("-shm", "-wal", "-journal"):
                 with suppress(FileNotFoundError):
@@ -188,7 +197,7 @@ class Database:
     def _make_folder(self) -> None:
         private_files.make_folder(self.folder)
         mode = os.stat(self.folder).st_mode
-        # A folder that holds other things too, such as /tmp, is not ours to close.
+        # Make the folder private only if it holds nothing but our files. It could be /tmp.
         if mode & 0o077 and all(name.startswith(_OWN_FILES) for name in os.listdir(self.folder)):
             with suppress(OSError):
                 os.chmod(self.folder, mode & 0o700)

@@ -17,11 +17,14 @@ from .store import Store
 class Forgotten(Struct, omit_defaults=True):
     agent_ids: list[str]
     still_in: list[str]  # files that may still hold their text
-    withdraws: bool = False  # at the next sync
+    withdraws: bool = False  # whether the next sync may withdraw their findings from the team
 
 
 def forget(config: Config, index: Index, agent_id: str | None, *, all_projects: bool) -> Forgotten:
-    """Erase one agent, or with None all. Scanning first keeps unseen ones from appearing later."""
+    """Erase one agent, or all agents if `agent_id` is None.
+
+    A scan runs first, so that agents not yet indexed are erased too and do not appear later.
+    """
     histories = scan(config, index, all_projects=all_projects)
     projects = {history.opened.store.project for history in histories}
     projects.update(index.projects() if all_projects else ())
@@ -53,7 +56,8 @@ def _erase(
 ) -> None:
     for agent in agents:
         ids |= {agent.id, agent.delegation.call_id} - {""}
-        if agent.role == "notes":  # Later notes reuse its id, so a sync must know each one.
+        # Later notes reuse this agent id, so record each note's id for a sync to withdraw.
+        if agent.role == "notes":
             ids.update(section.id for section in store.sections_of(agent.id))
     HookLog(index.folder, store.project).erase(
         lambda entry: (

@@ -1,4 +1,4 @@
-"""The full-text tables. A query is only ever terms: none of it reaches FTS5 as syntax."""
+"""The full-text tables. Every search term is quoted, so FTS5 never parses one as syntax."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -6,15 +6,16 @@ from typing import Literal, NamedTuple
 from ..text.terms import terms
 from .connection import Connection
 
-# Ranking costs time for each matching row. To bound that, a query's commonest terms choose no
-# candidates, and counting stops at a number beyond which a term says little anyway.
+# Ranking takes time for each matching row. To bound that, a query's most common terms do not select
+# candidates on their own. Counting a term's rows also stops at a limit, beyond which the term is
+# too common to say much about relevance.
 _MAX_RANKED = 1000
 _MAX_COUNTED = 1000
-_MAX_TOGETHER = 5000  # rows that have several common terms, newest first
+_MAX_TOGETHER = 5000  # of the rows that match the common terms, only this many newest are ranked
 
 
 class Document(NamedTuple):
-    """Terms, separated by spaces."""
+    """The search terms of a heading and a text, each as a space-separated string."""
 
     heading: str
     text: str
@@ -25,7 +26,7 @@ class Document(NamedTuple):
 
 
 class FullText:
-    """One table, within one project's range of keys."""
+    """One FTS5 table, with searches restricted to one project's range of keys."""
 
     def __init__(
         self,

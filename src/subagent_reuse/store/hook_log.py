@@ -1,7 +1,8 @@
-"""The record of what the hook added to which calls, and why it added nothing to the others.
+"""The log of what the hook added to each call, or why it added nothing.
 
-It is a file of JSON lines for each project, apart from the index, so that writing it never waits.
-An entry refers to findings by their ids. Erasing a finding thus leaves no copy here.
+Each project has its own JSON Lines file, separate from the index so that a write never waits for
+the database lock. Entries refer to findings only by id, so erasing a finding leaves no copy of its
+text here.
 """
 
 import os
@@ -27,17 +28,17 @@ class Entry(Struct, omit_defaults=True):
     description: str
     client: str = ""
     agent_type: str = ""
-    agent_id: str = ""  # that was starting, if the client said
+    agent_id: str = ""  # the agent that was starting, if the client gave its id
     via: Literal["start", "prompt", "stop"] = "start"
     reason: str = ""  # why nothing was added
-    briefing_hash: str = ""  # of what was added, if anything was
+    briefing_hash: str = ""  # hash of the added text, if there was any
     chars: int = 0
-    advice: str = ""  # the name of the advice in it
-    agent_ids: list[str] = []  # whose findings it held
+    advice: str = ""  # the name of the advice in the briefing
+    agent_ids: list[str] = []  # the agents whose findings were in the briefing
     finding_ids: list[str] = []
-    repeated_id: str = ""  # of the agent whose report it held, as its task was the same
-    changed_files: list[str] = []  # that a resumed agent was told of
-    holdout: float = 0.0  # the chance that it had of being withheld
+    repeated_id: str = ""  # the agent with the same task, if its report was in the briefing
+    changed_files: list[str] = []  # the changed files that a resumed agent was told about
+    holdout: float = 0.0  # the probability of withholding the briefing, to form a control group
     withheld: bool = False
 
     @property
@@ -56,8 +57,8 @@ class HookLog:
         for folder in self._folders:
             private_files.make_folder(folder)
         with open(self._path, "ab", buffering=0, opener=private_files.opener) as file:
-            # One write, so that those of several processes do not mix. Its first line break closes
-            # any entry that a crash left half written.
+            # A single write, so that entries from concurrent processes do not interleave. The
+            # leading newline ends any entry that a crash left half written.
             file.write(b"\n" + json.encode(entry) + b"\n")
         alike = (other for other in self.recent(entry.session) if _is_same_call(other, entry))
         return next(alike, entry) == entry
@@ -78,7 +79,7 @@ class HookLog:
         return sorted(kept, key=lambda entry: -entry.at)
 
     def erase(self, is_erased: Callable[[Entry], bool]) -> None:
-        """Overwrite entries with spaces. Unlike a rewrite, that cannot lose a concurrent one."""
+        """Overwrite entries with spaces. Rewriting the file could lose a concurrent append."""
         if doomed := [place for place, entry in self._read() if is_erased(entry)]:
             with open(self._path, "r+b") as file:
                 for place in doomed:

@@ -1,8 +1,8 @@
-"""What people add, retract, import and erase.
+"""The journal: a log of what people add, retract, import and erase.
 
-No rescan could bring these back, so each is first written to a journal beside the index, and the
-index follows the journal. Applying an entry twice changes nothing. An entry that is not understood
-may be a later version's, and is kept.
+No rescan of transcripts could restore these changes, so each is first written to a file beside the
+index, and then applied to the index. Applying an entry is idempotent. An unrecognised entry is
+kept, because a later version may have written it.
 """
 
 import os
@@ -17,13 +17,13 @@ from .connection import Connection
 from .shares import Arrival, Shares
 from .store import Store
 
-TEAM_ID = "all received"  # in an erasure, stands for all that came from others
+TEAM_ID = "all received"  # in an erasure, stands for everything synced or imported from others
 
 
 class Addition(Struct, tag="addition", omit_defaults=True):
     project: str
     agent_id: str
-    at: float = 0.0  # 0 if it is no sign of activity
+    at: float = 0.0  # 0 if this entry should not count as activity by the agent
     registered_as: str = ""
     directory: str | None = None
     files: list[KnownFile] = []
@@ -54,7 +54,7 @@ class Erasure(Struct, tag="erase"):
 
 
 class Move(Struct, tag="move"):
-    """The project was once in another folder, which its transcripts still name."""
+    """Records a former folder of the project, which its older transcripts still refer to."""
 
     project: str
     was: str
@@ -72,7 +72,7 @@ class Journal:
         self._path = os.path.join(folder, "additions.jsonl")
 
     def catch_up(self) -> None:
-        """Apply what the index lacks: all of it after a rebuild, the last entry after a crash."""
+        """Apply the entries that the index lacks: all after a rebuild, the last after a crash."""
         if self._position() in (self._applied(), (0, 0)):
             return
         with self._connection.writing():
@@ -85,7 +85,7 @@ class Journal:
     def add(self, *entries: Entry) -> None:
         with self._connection.writing():
             with open(self._path, "ab", opener=private_files.opener) as file:
-                # The first line break closes any entry that a crash left half written.
+                # The leading newline ends any entry that a crash left half written.
                 file.write(b"\n" + b"".join(json.encode(entry) + b"\n" for entry in entries))
                 file.flush()
                 os.fsync(file.fileno())
@@ -110,7 +110,7 @@ class Journal:
         return any(isinstance(_current(line), Erasure) for line in self._lines(0))
 
     def upgrade(self) -> None:
-        """Rewrite earlier versions' entries in today's form, and with today's redaction."""
+        """Rewrite entries from earlier versions in the current format, and redact them again."""
         with self._connection.writing():
             if os.path.exists(self._path):
                 self.catch_up()
@@ -124,7 +124,8 @@ class Journal:
             if entry and is_kept(entry):
                 is_current = _current(line) == entry
                 lines.append(line.strip() if is_current else json.encode(entry))
-            elif not entry and _is_json(line):  # A half-written line may hold what is being erased.
+            # Keep unrecognised JSON, but drop half-written lines: they may hold erased text.
+            elif not entry and _is_json(line):
                 lines.append(line.strip())
         lines += map(json.encode, more)
         private_files.replace(self._path, b"".join(line + b"\n" for line in lines))
@@ -208,7 +209,10 @@ def _add_to(store: Store, addition: Addition) -> None:
 
 
 def _declared(old: KnownFile, new: KnownFile) -> KnownFile:
-    """Return a declared file as it is to be stored. A view from a transcript is never replaced."""
+    """Merge a newly declared file into its stored record.
+
+    The newer declared view wins, but a view that came from a transcript is never replaced.
+    """
     file = new if old.declared and new.view.moment > old.view.moment else old
     is_modified = old.declared_modified or new.declared_modified
     return structs.replace(

@@ -1,4 +1,4 @@
-"""Keep up with the sessions that are going on now, without a full scan."""
+"""Index the sessions that are currently active, without a full scan."""
 
 import time
 
@@ -19,7 +19,7 @@ _HOOK_BYTES = 4 * limits.MIB
 
 class LiveScan:
     def __init__(self, project: Project, client: Client, session: str = "") -> None:
-        self.left_some = False  # too much to read at once
+        self.left_some = False  # whether changed transcripts were skipped to stay within budget
         self._client = client
         self._live = client.live(project, session)
 
@@ -39,9 +39,10 @@ class LiveScan:
         return who or Caller()
 
     def catch_up(self, opened: OpenProject, until: float) -> None:
-        """Index the hinted session and the newest others, for the hook.
+        """For the hook: index the session given to the constructor, and other recent ones.
 
-        No transcript is begun after `until`, but for the newest: the next call goes on.
+        After the monotonic time `until`, no further transcript is started, and the next call picks
+        up the rest. The first in line, normally the newest agent's, is read in any case.
         """
         deadline = min(time.monotonic() + _MOST_WAIT, until)
         scanner = self._scanner(opened)
@@ -66,7 +67,10 @@ class LiveScan:
     def _affordable(
         self, scanner: Scanner, transcripts: list[Transcript], most_bytes: int
     ) -> list[Transcript]:
-        """Return what has changed, agents before sessions and newest first, up to a size."""
+        """Return the changed transcripts that fit in a budget of `most_bytes`.
+
+        Subagents come before main conversations, and newer transcripts before older ones.
+        """
         changed = scanner.changed(dict.fromkeys(transcripts))
         affordable = []
         for transcript in sorted(changed, key=lambda found: (not found.agent_id, -found.mtime)):

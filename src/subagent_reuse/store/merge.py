@@ -1,4 +1,4 @@
-"""Combine a fresh reading of an agent's transcripts with what the index holds of that agent."""
+"""Merge a newly parsed agent with what the index already holds for that agent."""
 
 from functools import cache, partial
 
@@ -9,7 +9,7 @@ from ..project import merkle
 
 
 def keep_additions(new: Knowledge, old: Knowledge) -> None:
-    """Carry over what people added. A view from the transcript wins over a declared one."""
+    """Copy what people added from `old` to `new`. Transcript views win over declared ones."""
     if old.agent.added != Added():
         new.agent.added = old.agent.added
     for path, file in old.files.items():
@@ -20,7 +20,7 @@ def keep_additions(new: Knowledge, old: Knowledge) -> None:
 
 
 def keep_lost_parts(new: Knowledge, old: Knowledge, lost: list[str]) -> None:
-    """Carry over what came from other files of the same agent, which have since been deleted."""
+    """Copy from `old` to `new` what came from the agent's deleted transcripts, `lost`."""
     agent, before = new.agent, old.agent
     began = int(agent.started * 1000)
     ended = max([int(agent.last_turn * 1000), *(section.moment for section in new.sections)])
@@ -37,7 +37,7 @@ def keep_lost_parts(new: Knowledge, old: Knowledge, lost: list[str]) -> None:
         for path, file in old.files.items()
         if not file.declared and (file.view.moment > ended or path not in new.files)
     }
-    # A report from the remaining files may rest on what was read in the lost ones.
+    # A report in the remaining transcripts may depend on reads recorded in the deleted ones.
     reads = tuple((p, f.view) for p, f in lost_files.items() if f.view.moment < began)
     earlier = [section.snapshot for section in kept if section.moment < began]
     extend = cache(partial(_extended, reads, earlier))
@@ -63,7 +63,7 @@ def keep_lost_parts(new: Knowledge, old: Knowledge, lost: list[str]) -> None:
 
 
 def only_additions(old: Knowledge) -> Knowledge | None:
-    """Return what is left of an agent without its transcript's facts, if anything."""
+    """Return the agent with only what people added to it, or None if they added nothing."""
     if not (old.agent.added.last_logged or old.agent.added.done):
         return None
     rest = Knowledge(Agent(old.agent.id))
@@ -74,7 +74,7 @@ def only_additions(old: Knowledge) -> Knowledge | None:
 def _extended(
     reads: tuple[tuple[str, View], ...], earlier: list[Snapshot], snapshot: Snapshot
 ) -> Snapshot:
-    """Return a snapshot with more reads, and with all else that earlier ones had seen."""
+    """Return `snapshot` plus `reads`, and plus the glimpses and outside paths of `earlier`."""
     everything = (*earlier, snapshot)
     return structs.replace(
         merkle.snapshot(snapshot.since, snapshot.reads + reads),

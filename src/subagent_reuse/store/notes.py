@@ -25,7 +25,7 @@ def log(
     modified: Sequence[str] = (),
     replaces: str = "",
 ) -> Json:
-    """Add a note or files to an agent, and with `replaces` retract a finding."""
+    """Add a note or files to an agent. If `replaces` is a finding's id, retract that finding."""
     store = workspace.store
     old = store.sections.resolve(replaces).section if replaces.strip() else None
     retracted = store.retractions.in_force.apply(old) if old else None
@@ -58,7 +58,8 @@ def retract(workspace: Workspace, finding_id: str, *, undo: bool) -> Json:
     in_force, finding_id = store.retractions.in_force, finding_id.strip()
     if undo and in_force.with_id(finding_id) and not store.sections.with_id(finding_id):
         journal.add(Retract(store.project, finding_id, "", workspace.now, undo=True))
-        return {"finding_id": finding_id, "retracted": False, "text": ""}  # Its finding is gone.
+        # The retraction was undone, but its finding is no longer in the index.
+        return {"finding_id": finding_id, "retracted": False, "text": ""}
     section = store.sections.resolve(finding_id).section
     if undo:
         made = {retraction.finding_id for retraction, _ in in_force.apply(section).retracted}
@@ -123,10 +124,11 @@ def _note_views(
     known: dict[str, View],
     replaced: Section | None,
 ) -> dict[str, View]:
-    """A note rests on the files that it declares or names.
+    """Return the file views that a note is checked against: of files it declares or names.
 
-    An agent's note on a file that it does not declare is about that file as the agent saw it.
-    A note with no file rests on those of the finding that it replaces, or on all of its agent's.
+    For a file that the note names but does not declare, the agent's own earlier view is used if
+    there is one. A note with no files takes those of the finding that it replaces, or, if it
+    replaces none, all of its agent's files.
     """
     checkout = workspace.checkout
     resolver = Resolver(workspace.project, checkout, [*declared, *known])

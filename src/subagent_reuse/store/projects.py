@@ -39,7 +39,7 @@ class OpenProject:
         self.new_checkouts = set(project.checkouts) - set(remembered)
 
     def claims(self, folder: str) -> bool:
-        """Tell whether a session that started in a folder is this project's, and may be read."""
+        """Tell whether sessions started in `folder` belong to this project and are not disabled."""
         disabled = (known.folder for known in self._identities.all if known.disabled)
         is_off = not self.project.git_dir and any(
             f"{folder}/".startswith(f"{d}/") for d in disabled
@@ -47,9 +47,10 @@ class OpenProject:
         return self.project.claims(folder) and not is_off
 
     def owns(self, found: list[Knowledge], transcripts: list[str]) -> bool:
-        """Tell whether a conversation ran in this repository, or in another that had its folder.
+        """Tell whether a conversation ran in this repository, not another at the same path.
 
-        A transcript names only the folder. So earlier scans decide, or else its time and its files.
+        A transcript records only the folder. So the owner is taken from earlier scans or the hook's
+        log if possible, and otherwise inferred from the start time and the files that were read.
         """
         if not self._rivals:
             return True
@@ -74,14 +75,19 @@ class OpenProject:
         return [self.index.store(rival.id) for rival in self._identities.rivals(self.identity)]
 
     def _has_session(self, store: Store, session: str) -> bool:
-        """The hook logs each spawn under the repository that is in the folder at the time."""
+        """Tell whether a project's index or hook log knows a session.
+
+        The log is good evidence, because the hook logs each spawn under the repository that
+        occupies the folder at that time.
+        """
         log = HookLog(self.config.data_dir, store.project)
         return bool(session and (store.in_session(session) or log.recent(session)))
 
     def _confirmed(self) -> Identity:
-        """Keep what is known under a folder's name, unless its files are another repository's.
+        """Decide whether the data already indexed under this folder belongs to this repository.
 
-        That is from a time when the folder had no repository, or from a version that went by paths.
+        Such data dates from before the folder had a repository, or from a version that identified
+        projects by path. If its files are another repository's, this one gets a new identity.
         """
         store = self.index.store(self.identity.id)
         files = [file for agent in _latest(store) for file in store.files(agent.id).values()]
@@ -97,7 +103,11 @@ class OpenProject:
         return identity
 
     def _renamed_folder(self) -> Identity | None:
-        """Git cannot vouch for a plain folder. Its files can: a rename keeps their times."""
+        """If this folder is a known project that was renamed, move that identity here.
+
+        A folder outside git has no fingerprint, so it is recognised by its files: a rename
+        preserves their contents and timestamps. Return the moved identity, or None.
+        """
         known, now = {identity.id: identity for identity in self._identities.all}, self.identity
         for project_id in self.index.projects():
             old = known.get(project_id) or Identity(project_id, project_id)

@@ -12,7 +12,7 @@ from .connection import Connection
 from .formats import old_findings
 from .formats.old_findings import OldFinding
 
-_OWN = "\0"  # stands as the author of this machine's retractions. No database role has this name.
+_OWN = "\0"  # the author of retractions made on this machine. No database role has this name.
 _LABEL_CHARS = 400
 _MAX_LABELS = 20
 
@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 class Retracted:
-    """A set of retractions. `old` has those of their findings that an earlier version made."""
+    """A set of retractions. `old` lists the retracted findings that date from formats 1 and 2."""
 
     def __init__(self, retractions: list[Retraction], old: Sequence[OldFinding] = ()) -> None:
         self.all = retractions
@@ -35,9 +35,10 @@ class Retracted:
         return self._by_id.get(finding_id)
 
     def apply(self, section: Section) -> Outcome:
-        """Take out of a section what has been retracted: all of it, some blocks, or nothing.
+        """Split a section into the part that is kept and the parts that have been retracted.
 
-        A retraction can be of a single block, such as a list item. Version 0.1 made only those.
+        A retraction can cover the whole section or a single block, such as a list item. Version 0.1
+        retracted only single blocks.
         """
         if not self.all:
             return Outcome(section, [])
@@ -73,7 +74,7 @@ class Retractions:
 
     @cached_property
     def in_force(self) -> Retracted:
-        """A teammate's retraction does not count once it has been undone here."""
+        """The retractions that apply: our own, and teammates' unless they were undone here."""
         return self._select("author = ? OR r.at > ifnull(undone.at, -1)")
 
     @cached_property
@@ -89,7 +90,7 @@ class Retractions:
         self._connection.execute(query, (self._project, author, key))
 
     def undo(self, finding_id: str, at: float) -> None:
-        """Take one's own retraction back, and stop heeding teammates' retractions so far."""
+        """Remove our own retraction of a finding, and ignore teammates' existing ones."""
         self.remove(_OWN, finding_id)
         query = (  # Another machine's clock may be ahead.
             "REPLACE INTO reinstated SELECT ?1, ?2, max(?3, ifnull(max(at), 0))"
@@ -98,7 +99,7 @@ class Retractions:
         self._connection.execute(query, (self._project, finding_id, at))
 
     def was_made_here(self, finding_id: str, at: float) -> bool:
-        """Tell whether a finding is retracted here, or was brought back at that time or later."""
+        """Tell whether this machine has retracted a finding, or reinstated it at or after `at`."""
         query = (
             "SELECT 1 FROM retractions WHERE project = ?1 AND author = ?4 AND key = ?2 UNION ALL"
             " SELECT 1 FROM reinstated WHERE project = ?1 AND finding_id = ?2 AND at >= ?3"
@@ -117,10 +118,10 @@ class Retractions:
 
 
 def hashes_to_retract(section: Section) -> dict[str, str]:
-    """Return the ids and text hashes that the retractions of a section must have.
+    """Return the text hash, by finding id, of each retraction needed to retract a section.
 
-    Once a teammate upgrades, their report arrives again, split differently. So a section from a
-    version 1 record is also retracted block by block.
+    When a teammate upgrades, their report arrives again, split into different sections. So a
+    section from a version 1 record is also retracted block by block.
     """
     hashes = {section.id: section.text_hash}
     blocks = [section.text[start:end] for start, end in markdown.blocks(section.text)]
@@ -132,9 +133,10 @@ def hashes_to_retract(section: Section) -> dict[str, str]:
 
 
 def _hashed_blocks(section: Section) -> Iterator[tuple[markdown.Block, list[str]]]:
-    """Yield each block with the hashes that its retraction can have.
+    """Yield each block with every hash under which it could have been retracted.
 
-    That hash covers the nearest heading, or a label or a table's header that served as one.
+    A retraction's hash covers the text and its nearest heading. A label or a table header could
+    also serve as that heading, so each candidate gives one hash.
     """
     labels: list[str] = []
     for block in markdown.blocks(section.text):

@@ -1,4 +1,4 @@
-"""Scan whole histories: of one project or of all, in one process or several."""
+"""Full scans of the transcripts of one project or all projects, optionally in parallel."""
 
 import os
 import sys
@@ -24,16 +24,16 @@ from .scanner import Job, Result, Scanner, batches, read
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-Progress = Callable[[int], None]  # takes the number of bytes just dealt with
+Progress = Callable[[int], None]  # called with the number of bytes just processed
 Meter = Callable[[int], Progress]  # takes the number of bytes to be read
 
 _MAX_PROCESSES = 3
-_BYTES_A_PROCESS = 6 * limits.MIB  # Less does not pay for a process.
+_BYTES_A_PROCESS = 6 * limits.MIB  # A smaller share is not worth starting a process for.
 
 
 class History(NamedTuple):
     opened: OpenProject
-    transcripts: list[Transcript]  # that may be the project's
+    transcripts: list[Transcript]  # candidates: some may belong to another project
 
 
 class Summary(Struct):
@@ -60,7 +60,7 @@ def scan(
     in_parallel: bool = True,
     again: bool = False,
 ) -> list[History]:
-    """Index what has changed, or with `again` everything."""
+    """Index the transcripts that have changed, or all of them if `again` is set."""
     histories = _of_all_projects(config, index) if all_projects else [_of_project(config, index)]
     clients, work = registry.clients(config), []
     for opened, transcripts in histories:
@@ -163,7 +163,7 @@ def _read_in_parallel(
 
 
 def _end_with_parent() -> None:
-    """Otherwise a worker would wait for ever after the scan was killed."""
+    """Make a worker exit with its parent. It would otherwise hang if the scan were killed."""
     import multiprocessing
 
     def watch() -> None:

@@ -28,16 +28,16 @@ from .projects import OpenProject
 from .sections import document
 from .sources import Source
 
-# One transaction writes about this much transcript, so that other processes never wait long.
+# One transaction covers about this many bytes of transcript, so other processes never wait long.
 _BATCH_BYTES = 4 * limits.MIB
 _BATCH_JOBS = 100
 
 
 class Job(Struct):
-    """One main conversation, or the files of one agent."""
+    """A unit of reading: one main conversation, or all the transcripts of one agent."""
 
-    sources: list[Source]  # as they are to be remembered
-    parts: list[Transcript]  # to read. There are none if they are another project's.
+    sources: list[Source]  # the scan state to store for each transcript
+    parts: list[Transcript]  # the transcripts to read; empty if they are another project's
     request: Request
     size: int
 
@@ -45,7 +45,7 @@ class Job(Struct):
 class Result(Struct):
     job: Job
     parsed: Parsed | None = None
-    documents: list[list[Document]] = []  # for each agent, and then for the main conversation
+    documents: list[list[Document]] = []  # search terms for each agent, then the main conversation
 
 
 def read(job: Job, project: Project, clients: Mapping[str, Client]) -> Result:
@@ -54,13 +54,14 @@ def read(job: Job, project: Project, clients: Mapping[str, Client]) -> Result:
     try:
         parsed = clients[job.parts[0].client].read(job.parts, project, job.request)
     except (OSError, UnknownFormatError) as error:
-        for source in job.sources:  # This may pass, if only by an upgrade, so scans try again.
+        # The error may be temporary or fixed by an upgrade. Clearing the stamp makes scans retry.
+        for source in job.sources:
             source.skipped, source.stamp = (
                 getattr(error, "strerror", str(error)) or "unreadable",
                 "",
             )
         return Result(job)
-    # The format changes without notice, and one transcript must not stop every scan.
+    # Clients change their formats without notice, and one transcript must not stop every scan.
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         for source in job.sources:
             source.skipped = f"{type(error).__name__} in the parser"
@@ -68,7 +69,8 @@ def read(job: Job, project: Project, clients: Mapping[str, Client]) -> Result:
     for source in job.sources:
         source.damaged, source.cursor = parsed.damaged.get(source.path, 0), parsed.cursor
     if not any(source.home for source in job.sources):
-        # Projects can share a storage folder, so only its files can show that an agent is ours.
+        # The working directory is unknown, and projects can share a transcript folder. So keep only
+        # the agents that touched this project's files.
         parsed.agents = [knowledge for knowledge in parsed.agents if knowledge.files]
     return Result(job, parsed, [list(map(document, k.sections)) for k in _all_in(parsed)])
 
@@ -84,7 +86,11 @@ def batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
 
 
 class Scanner:
-    """With `learn_main` unset, it only follows a main conversation's spawns."""
+    """Indexes a project's changed transcripts.
+
+    Unless `learn_main` is set, a main conversation is read only for the agents that it spawned, and
+    its own answers are not indexed.
+    """
 
     def __init__(
         self, opened: OpenProject, clients: Mapping[str, Client], *, learn_main: bool
@@ -99,7 +105,7 @@ class Scanner:
         return [] if self.opened.is_disabled else list(filter(self._has_changed, transcripts))
 
     def cost(self, transcript: Transcript) -> int:
-        """Return about how many bytes it would take to follow a transcript's spawns."""
+        """Estimate how many bytes must be read to find a transcript's new spawns."""
         source = self._sources.get(transcript.path)
         offset = source.cursor.offset if source else 0
         return transcript.size - offset if offset <= transcript.size else transcript.size
@@ -109,7 +115,7 @@ class Scanner:
             self.write([read(job, self.opened.project, self._clients) for job in batch])
 
     def jobs(self, changed: Iterable[Transcript]) -> Iterator[Job]:
-        """Yield them oldest first."""
+        """Yield a job for each changed conversation, oldest first."""
         for group in by_conversation(sorted(changed, key=lambda transcript: transcript.mtime)):
             if self.changed(group):  # Another process may have got there first.
                 yield self._job(group)
@@ -169,7 +175,7 @@ class Scanner:
         return job
 
     def _if_ours(self, result: Result) -> Result:
-        """Drop what ran in another repository that had the same folder."""
+        """Discard a result whose conversation ran in another repository at the same path."""
         job, parsed = result.job, result.parsed
         if parsed is None or not (found := _all_in(parsed)):
             return result
@@ -214,7 +220,7 @@ class Scanner:
                 self._store.delete(old.agent.id)
 
     def _rename_if_taken(self, agent: Agent) -> None:
-        """Give an agent a longer id if a different one, of another session, has its own."""
+        """Lengthen an agent's id if a different agent, from another session, has the same id."""
         if not links.has_short_id(agent.id):
             return
         longer = f"{agent.id}-{agent.prompt_hash[:6]}"
@@ -234,7 +240,7 @@ class Scanner:
         if new.agent.role == "agent" and (old := self._store.load(new.agent.id)):
             others = [path for path in old.agent.transcripts if path not in new.agent.transcripts]
             if is_inline and others and new.agent.last_turn <= old.agent.last_turn:
-                return  # a copy, in a session that was resumed
+                return  # This is only a copy of the agent, in a resumed session's transcript.
             if not is_inline and (lost := [path for path in others if not os.path.exists(path)]):
                 merge.keep_lost_parts(new, old, lost)
                 documents = []

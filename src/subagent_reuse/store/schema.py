@@ -60,7 +60,8 @@ def version(connection: sqlite3.Connection, path: str) -> int:
     query = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
     [(found, tables)] = connection.execute(query)
     if (tables and not found) or not 0 <= found < 2**24:
-        raise sqlite3.OperationalError(f"unsupported file format {found}")  # damage, not progress
+        # No release writes such a value, so treat it as damage rather than as a newer format.
+        raise sqlite3.OperationalError(f"unsupported file format {found}")
     if found > FORMAT:
         raise ReuseError(
             f"The index {path} was written by a newer version of subagent-reuse (format {found}; "

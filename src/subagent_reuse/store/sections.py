@@ -1,4 +1,4 @@
-"""What one project's agents have said, by section."""
+"""Storage for the sections of one project's reports, notes, remarks and tasks."""
 
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
@@ -29,14 +29,14 @@ class Stored(NamedTuple):
 
 
 def document(section: Section) -> Document:
-    """Return the terms by which a section is found. Tasks are searched through their agents."""
+    """Return a section's search terms. A task has none: it is indexed with its agent instead."""
     if section.kind in TASK_KINDS:
         return Document("", "")
     return Document.of(" ".join(section.headings[-3:]), section.text)
 
 
 class Sections:
-    """Write to it only inside a transaction."""
+    """A project's table of sections. Write to it only inside a transaction."""
 
     def __init__(self, connection: Connection, project: str, keys: tuple[int, int]) -> None:
         self.terms = FullText(connection, "section_terms", keys)
@@ -71,7 +71,7 @@ class Sections:
         return next(iter(found), None) or self._with_old_id(section_id)
 
     def resolve(self, prefix: str) -> Stored:
-        """Return the section with this id, or the only one whose id starts so."""
+        """Return the section with this id, or the only one whose id has this prefix."""
         prefix = prefix.strip()
         condition = "sections.id >= ? AND sections.id < ? AND +agent BETWEEN ? AND ? LIMIT 50"
         rows = self._select(condition, prefix, prefix + "\U0010ffff", *self._keys)
@@ -99,7 +99,7 @@ class Sections:
     def replace(
         self, agent_key: int, sections: Sequence[Section], documents: Sequence[Document] = ()
     ) -> None:
-        """Replace what came from an agent's transcripts. What people added stays."""
+        """Replace the sections that came from an agent's transcripts. Keep those people added."""
         query = "SELECT key, kind FROM sections WHERE agent = ?"
         rows = self._connection.rows(query, agent_key)
         self._remove(agent_key, [key for key, kind in rows if kind not in ADDED_KINDS])
@@ -108,7 +108,7 @@ class Sections:
     def add(
         self, agent_key: int, sections: Sequence[Section], documents: Sequence[Document] = ()
     ) -> None:
-        """Add sections. `documents` are theirs, if another process has worked those out."""
+        """Add sections. `documents` holds their search terms, if those were computed already."""
         query = "SELECT max(key) FROM sections WHERE key BETWEEN ? AND ?"
         last = self._connection.value(query, *self._keys) or self._keys[0]
         rows, searched, digests = [], [], dict[int, bytes]()
@@ -144,7 +144,11 @@ class Sections:
             self._recount(-len(keys))
 
     def _with_old_id(self, finding_id: str) -> Stored | None:
-        """Return the part of a section that had this id, or the section if all is retracted."""
+        """Look up a finding by the id that it had in format 1 or 2.
+
+        Return the part of a section that holds its text. If other retractions have removed that
+        whole section, return the whole section instead.
+        """
         if old := old_findings.get(self._connection, self._project, finding_id):
             condition = "agent = (SELECT key FROM agents WHERE project = ? AND id = ?)"
             for stored in self._select(condition, self._project, old.agent_id):
@@ -174,7 +178,7 @@ class Sections:
         if digest not in self._snapshots:
             query = "SELECT body FROM snapshots WHERE agent = ? AND digest = ?"
             if (body := self._connection.value(query, agent_key, digest)) is None:
-                return None  # A scan has just replaced it.
+                return None  # A concurrent scan has just replaced this section.
             self._snapshots[digest] = _decode_snapshot(body)
         section = Section(section_id, kind, moment, *_decode_words(words), self._snapshots[digest])
         return Stored(key, agent_id, section)

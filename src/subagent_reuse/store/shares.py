@@ -11,15 +11,15 @@ from ..text.redact import scrub
 from .formats.old_findings import SAME_MESSAGE_MS
 from .store import Store
 
-FILES = ""  # stands as the author of all that is imported. No database role has an empty name.
+FILES = ""  # the author of all records imported from files. No database role has an empty name.
 
 
 class Arrival(Struct, omit_defaults=True):
-    """Someone else's record, ready to be stored. One with no content was withdrawn."""
+    """Someone else's record, ready to store. With no sections or retraction, it is a withdrawal."""
 
     key: str
     digest: str
-    sender: str = ""  # stands for the agent that said it, on its author's machine
+    sender: str = ""  # an opaque id for the agent that wrote it on the author's machine
     sections: list[Section] = []  # with the ids that their author gave them
     retraction: Retraction | None = None
 
@@ -31,13 +31,13 @@ class Receipt(Struct, array_like=True):
 
 
 class Progress(Struct):
-    """How far syncing has come. It holds only for one server, role and repository."""
+    """A project's sync position. It is valid only for one server, role and repository."""
 
     identity: str
     destination: str
-    snapshot: str = ""  # PostgreSQL's: all that had been committed by then has been received
-    generation: int = -1  # The agents up to this one have been sent.
-    policy: str = ""  # a hash of what decided which findings may leave
+    snapshot: str = ""  # a PostgreSQL snapshot: everything committed by then has been received
+    generation: int = -1  # Changes to agents up to this `Store.generation` have been sent.
+    policy: str = ""  # a hash of the inputs that decided which findings may be shared
 
 
 def digest(data: bytes) -> str:
@@ -45,14 +45,14 @@ def digest(data: bytes) -> str:
 
 
 def local_id(finding_id: str, author: str, key: str) -> str:
-    """Return an id that neither a finding made here nor one of another author can have."""
+    """Return a received finding's local id, which cannot clash with ours or another author's."""
     if author == FILES:
         return f"i{finding_id[1:]}-{key[:8]}"
     return f"t{finding_id[1:]}-{digest(author.encode())[:8]}"
 
 
 class Shares:
-    """Write to it only inside a transaction."""
+    """A project's received records and sync state. Write to it only inside a transaction."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -64,7 +64,10 @@ class Shares:
         return json.decode(body, type=Progress) if body else None
 
     def advance(self, progress: Progress) -> None:
-        """Do nothing if `forget` has cleared it meanwhile: all must then be fetched again."""
+        """Save the sync position, unless `forget` has cleared it meanwhile.
+
+        In that case the next sync must fetch everything again.
+        """
         query = "UPDATE syncs SET body = ? WHERE project = ?"
         self._connection.execute(query, (json.encode(progress), self._project))
 
@@ -95,16 +98,22 @@ class Shares:
         self._connection.execute("REPLACE INTO received VALUES (?, ?, ?, ?)", row)
 
     def add_file(self, name: str, arrivals: Iterable[Arrival]) -> None:
-        """Their keys are hashes of their content, so that no file can replace another's."""
+        """Store the records of an imported file.
+
+        Their keys are hashes of their content, so one file cannot replace another file's records.
+        """
         for arrival in arrivals:
             if not self.receipt(FILES, arrival.key):
                 self.receive(FILES, arrival, file=name)
 
     def receive(self, author: str, arrival: Arrival, *, role: str = "", file: str = "") -> None:
-        """Put a record in the place of its author's record with that key. `role` is one's own."""
+        """Store a record, replacing any with the same author and key.
+
+        `role` is our own database role, used to recognise retractions of our own findings.
+        """
         if self.receipt(author, arrival.key):
             self._remove(author, arrival.key)
-            self._connection.ask_for_wipe()  # Its author may have taken words out of it.
+            self._connection.ask_for_wipe()  # The author may have removed text from the record.
         if retraction := arrival.retraction:
             target = self._target(retraction.finding_id, author, role)
             retraction = structs.replace(retraction, finding_id=target)
@@ -125,7 +134,10 @@ class Shares:
             self.put_receipt(author, arrival.key, Receipt(arrival.digest, agent_id, ids))
 
     def sent(self, agent_id: str) -> dict[str, str]:
-        """Return the digests of what the server has of an agent, by key. Retractions have none."""
+        """Return the digests of the records sent for an agent, by key.
+
+        Retractions belong to no agent, and are listed under the agent id "".
+        """
         query = (
             "SELECT key, digest FROM sent INDEXED BY sent_by_agent"
             " WHERE project = ? AND agent_id = ?"
@@ -145,7 +157,7 @@ class Shares:
         return self._connection.column(query, self._project)
 
     def mark_sent(self, key: str, agent_id: str, sent_digest: str) -> None:
-        """Without a digest, mark it as withdrawn."""
+        """Record that a record was sent, or that it was withdrawn if `sent_digest` is empty."""
         if sent_digest:
             row = (self._project, agent_id, key, sent_digest)
             self._connection.execute("REPLACE INTO sent VALUES (?, ?, ?, ?)", row)
@@ -154,7 +166,11 @@ class Shares:
             self._connection.execute(query, (self._project, key))
 
     def _add_sections(self, agent_key: int, sections: list[Section]) -> None:
-        """A report can be on the server in both record versions. The complete one wins."""
+        """Add a received report's sections, without duplicating the report.
+
+        The server can hold one report as both a version 1 and a version 2 record. The one with a
+        complete snapshot, version 2, wins.
+        """
         first = sections[0]
         distance = 0 if first.kind == "note" else SAME_MESSAGE_MS
         near = self.store.sections.near(agent_key, first.moment, distance)
@@ -171,8 +187,8 @@ class Shares:
             self.store.sections.add(agent_key, sections)
 
     def _target(self, finding_id: str, author: str, role: str) -> str:
-        """Return the id that a retracted finding has here."""
-        if finding_id.startswith("f"):  # its author's own
+        """Translate the finding id in a received retraction into that finding's local id."""
+        if finding_id.startswith("f"):  # a finding made by the retraction's own author
             finding_id = local_id(finding_id, author, "")
         own = f"f{finding_id[1:12]}"
         is_own = role and finding_id == local_id(own, role, "") and self.store.sections.with_id(own)

@@ -10,17 +10,18 @@ from .connection import Connection
 
 
 class Source(Struct, omit_defaults=True):
-    """A transcript, as it was when last looked at."""
+    """The scanner's record of a transcript, as of the last scan."""
 
     path: str
     stamp: str
     agent_id: str = ""
-    home: str = ""  # where its session started
+    home: str = ""  # the directory in which its session started
     ours: bool = True
     is_foreign: bool = False  # It ran in this folder, but in another repository.
-    damaged: int = 0  # lines
+    damaged: int = 0  # the number of damaged lines
     skipped: str = ""  # why none of it was read
-    # Every call follows a main conversation's spawns, but only a full scan learns its answers.
+    # Every tool call reads a main conversation for new spawns, starting at `cursor`. Only a full
+    # scan indexes its answers, and `learnt_stamp` is the transcript's stamp at that time.
     cursor: Cursor = Cursor()
     learnt_stamp: str = ""
 
@@ -48,7 +49,7 @@ class Sources:
         self._connection.execute("REPLACE INTO transcripts VALUES (?, ?, ?, ?)", values)
 
     def read_again(self) -> None:
-        """Have the next scan read every transcript from its start. Nothing is lost by that."""
+        """Make the next scan read every transcript from its start. Indexed data is kept."""
         for source in self.all():
             self.put(Source(source.path, "", source.agent_id, source.home, source.ours))
 

@@ -1,4 +1,4 @@
-"""One project's part of the index: its agents and their files, and the way to the other tables."""
+"""One project's part of the index: its agents and their files, and access to the other tables."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -24,9 +24,9 @@ _decode_checksums = msgpack.Decoder(list[bytes]).decode
 
 
 class Store:
-    """It remembers some of what it reads, so make a new one for each call.
+    """One project's data in the index. Some reads are cached, so make a new one for each call.
 
-    Change it only inside `writing`.
+    Make changes only inside `writing`.
     """
 
     def __init__(self, connection: Connection, project: str) -> None:
@@ -71,7 +71,7 @@ class Store:
         )
 
     def resolve(self, prefix: str) -> Agent:
-        """Return the agent with this id, or the only one whose id starts so."""
+        """Return the agent with this id, or the only one whose id has this prefix."""
         prefix = prefix.strip()
         condition = "id >= ? AND id < ? AND +role = 'agent' ORDER BY id LIMIT 50"
         found = self._agents(condition, prefix, prefix + "\U0010ffff")
@@ -102,7 +102,7 @@ class Store:
         return files
 
     def holders(self, path: str) -> dict[str, KnownFile]:
-        """Return what each agent that knows a file knows of it, without checksums."""
+        """Return every agent's record of a file, by agent id, without the line checksums."""
         query = (
             "SELECT id, files.body FROM files CROSS JOIN agents ON key = agent"
             " WHERE path = ? AND agent BETWEEN ? AND ?"
@@ -111,7 +111,7 @@ class Store:
         return {agent_id: _decode_file(body) for agent_id, body in rows}
 
     def save(self, knowledge: Knowledge, documents: Sequence[Document] = ()) -> None:
-        """Replace an agent's files and what its transcripts said. Its notes stay."""
+        """Replace an agent's files and the sections from its transcripts. Its notes are kept."""
         agent = knowledge.agent
         key = self._update_with(agent, knowledge.files)
         self.connection.execute("DELETE FROM files WHERE agent = ?", (key,))
@@ -120,7 +120,10 @@ class Store:
         self.index_task(agent, knowledge.sections, knowledge.files)
 
     def add(self, agent: Agent, files: Sequence[KnownFile], sections: Sequence[Section]) -> None:
-        """Add to an agent without reading its sections, which can be thousands of notes."""
+        """Add files and sections to an agent.
+
+        This avoids loading its existing sections, which can be thousands of notes.
+        """
         known = {*self._paths(agent), *(file.path for file in files)}
         key = self._update_with(agent, known)
         self._put_files(key, files)

@@ -1,4 +1,4 @@
-"""What one call works with: a project's index, one look at its files, and who is asking."""
+"""The context of one call: a project's index, a cached view of its files, and the caller."""
 
 import math
 import sys
@@ -16,7 +16,11 @@ from .projects import OpenProject
 
 
 class Workspace:
-    """`deadline` is a monotonic time. After it, a finding that needs a search is unverified."""
+    """The context of one tool call or command.
+
+    `deadline` is a `time.monotonic()` value. Once it has passed, a finding whose check requires
+    searching the project is reported as unverified.
+    """
 
     def __init__(
         self, opened: OpenProject, caller: Caller | None = None, deadline: float = math.inf
@@ -29,7 +33,7 @@ class Workspace:
         self.now = time.time()
         self.checkout = Checkout(self.project.checkout_for(self.caller.cwd), deadline)
         self.checker = Checker(self.project, self.checkout)
-        self.extra_fields: Json = {}  # for the result
+        self.extra_fields: Json = {}  # fields to add to the call's result
         self.max_result_size = sys.maxsize  # in bytes
         self._agents: dict[str, Agent] = {}
         self._denied_agents: dict[str, bool] = {}
@@ -83,11 +87,11 @@ class Workspace:
         return found
 
     def without_root(self, text: str) -> str:
-        """The folders above a project say nothing about a task."""
+        """Remove the checkout's root path from text, as it says nothing about a task."""
         return text.replace(f"{self.checkout.root}/", "").replace(self.checkout.root, "")
 
 
 def cut_list(name: str, items: list[str], limit: int) -> Json:
-    """Return a result's list, with the number left out beside it if any are."""
+    """Return `items` cut to `limit` as a result field, plus a count of any that were omitted."""
     left_out = {f"{name}_omitted": len(items) - limit} if len(items) > limit else {}
     return {name: items[:limit], **left_out}

@@ -1,4 +1,4 @@
-"""Take secrets and absolute paths out of a finding that leaves or arrives."""
+"""Remove secrets and absolute paths from findings that are sent or received."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from ..project import spelling
 from ..text.redact import scrub
 
 _OUTSIDE = "[path]"
-# Only these first folders, because `/api/users` is no file.
+# Only paths under these top-level folders count as absolute file paths: `/api/users` is not one.
 _TOP_FOLDERS = (
     "home|Users|root|tmp|var|private|mnt|media|Volumes|opt|srv|etc|usr|nix|workspaces?|cygdrive"
 )
@@ -17,7 +17,12 @@ _AGENT_WORKTREE = r"(?:[/\\]\.claude[/\\]worktrees[/\\][^/\\\s`]+)?"
 
 
 class Cleaner:
-    """Paths below `checkouts` become relative. Those beside or below `folders` go."""
+    """Redacts secrets, and rewrites absolute paths.
+
+    Paths under `checkouts` become relative. Other paths become `[path]` if they are under
+    `folders`, under the same top-level folder as any of those, under a well-known top-level folder,
+    or on a Windows drive or share.
+    """
 
     def __init__(self, checkouts: Iterable[str] = (), folders: Iterable[str] = ()) -> None:
         roots = sorted(filter(_is_folder, checkouts), key=len, reverse=True)
@@ -28,7 +33,8 @@ class Cleaner:
             r"(?:(?P<below>[/\\](?=[\w.@\[(]))|[/\\]?(?![\w-]|\.\w))"
         )
         starts = (
-            *(rf"{_spelt(home)}(?!\w)" for home in homes),  # which can hold a space
+            # Matched whole, as it may contain spaces.
+            *(rf"{_spelt(home)}(?!\w)" for home in homes),
             rf"/(?:{'|'.join([_TOP_FOLDERS, *tops])})/(?=[\w.])",
             r"[A-Za-z]:[/\\]{1,2}(?=\w\w)",
             r"\\\\[\w.-]{2,}\\(?=\w\w)",

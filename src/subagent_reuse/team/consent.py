@@ -16,7 +16,11 @@ from ..text import paths
 
 
 class Consent(Struct):
-    """Only the fingerprint counts. The server and the repository are there for people to read."""
+    """The user's agreement to sync a project with one server and repository.
+
+    Only `fingerprint` is checked against the settings. `server` and `repository` are readable forms
+    of what it covers.
+    """
 
     fingerprint: str
     server: str
@@ -25,10 +29,10 @@ class Consent(Struct):
 
 
 def repository(config: Config, project: Project) -> str:
-    """Return a name that is the same in every clone, whichever protocol it was made with."""
+    """Return the project's name on the server, the same in every clone whatever the protocol."""
     name = config.team_project
     if not name and (origin := _origin(project)):
-        # A remote that is a folder goes by a hash, because its path is not to leave the machine.
+        # A remote that is a local folder is named by a hash, so its path never leaves the machine.
         folder = paths.canonical(origin.removeprefix("file://"), project.key)
         name = git.remote_name(origin) or f"folder-{digest(folder.encode())[:16]}"
     if not name:
@@ -50,7 +54,7 @@ def _origin(project: Project) -> str:
 
 
 class Consents:
-    """By project. They are kept beside the index, where no repository can put one."""
+    """Each project's consent, stored beside the index so that a repository cannot supply one."""
 
     def __init__(self, opened: OpenProject) -> None:
         config = opened.config
@@ -61,18 +65,24 @@ class Consents:
 
     @property
     def could_be_planted(self) -> bool:
-        """A checked-out settings file can point SUBAGENT_DATA_DIR at a checked-out folder."""
+        """Whether the data folder is inside the project, where a repository could forge consent.
+
+        A committed settings file can point SUBAGENT_DATA_DIR at a committed folder.
+        """
         return self._project.relative(os.path.realpath(self._folder)) is not None
 
     def fingerprint(self, server: str, repository: str) -> str:
-        """With the folder's inode in it, it cannot be made elsewhere and copied here."""
+        """Hash the server and the repository together with the data folder's inode.
+
+        The inode makes a consent invalid if it was created elsewhere and copied here.
+        """
         return digest(f"{server} {os.stat(self._folder).st_ino} {repository}".encode())
 
     def get(self) -> Consent | None:
         return self._all().get(self._id)
 
     def put(self, consent: Consent | None) -> None:
-        """Call this under the lock for syncing."""
+        """Save this project's consent, or revoke it with None. Hold the sync lock to call this."""
         before = self._all()
         after = before | {self._id: consent}
         if after != before:

@@ -1,4 +1,4 @@
-"""`export` and `import`."""
+"""Share findings through files: the `export` and `import` commands."""
 
 import codecs
 import io
@@ -103,5 +103,5 @@ def _lines(path: str) -> Iterator[bytes]:
         raise ReuseError(f"{path} is larger than {most} MiB. Split it between lines.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell saves text
         data = bytearray(data.decode("utf-16", "replace").encode())
-    # Files that were joined have a BOM in the middle.
+    # Concatenated files can have a BOM at the start of any line.
     return (line.removeprefix(codecs.BOM_UTF8).strip() for line in io.BytesIO(data))

@@ -29,14 +29,15 @@ class Incoming:
         return arrival
 
     def author_of(self, record: Record) -> Agent | None:
-        """Return the local agent that said a record's words, if it was made on this machine."""
+        """Return the local agent that produced a record, or None if it is from another machine."""
         if isinstance(record, RetractionRecord) or (agent := self._senders.get(record.run)) is None:
             return None
         if any(self._store.sections.with_id(finding.id) for finding in record.findings):
             return agent
         if agent.role == "agent" and len(agent.id) >= _UNIQUE_ID_CHARS:
             return agent
-        # Its report may have been split differently then, and so have had other ids.
+        # The version that made the record may have split the report differently, giving other ids.
+        # So compare the text.
         near = self._store.sections.near(self._store.key(agent.id), record.moment, SAME_MESSAGE_MS)
         said = letters("".join(self._cleaner.clean(stored.section.full_text) for stored in near))
         is_same = agent.role == "agent" and all(letters(f.text) in said for f in record.findings)
@@ -74,7 +75,11 @@ class Incoming:
         )
 
     def _local_path(self, path: str) -> str:
-        """The index keeps Windows paths in lower case, and version 0.1 sent them like that."""
+        """Return a received path as the local index spells it.
+
+        On Windows the index stores paths in lower case, and version 0.1 sent them that way. On
+        other systems, such a path is matched to a file regardless of case, if only one matches.
+        """
         checkout = self._workspace.checkout
         if self._workspace.project.windows:
             return path.lower()

@@ -24,11 +24,14 @@ def sender_of(agent_id: str) -> str:
 
 
 class Outgoing:
-    """Where a method takes `sent`, that has the keys of the records that the team has already."""
+    """Builds the records to share, leaving out private findings.
+
+    A `sent` argument holds the keys of the records that the team already has.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
-        self.unfit = 0  # reports that the format cannot hold
-        self.kept_in = 0  # findings that may not leave
+        self.unfit = 0  # count of reports that the record format cannot hold
+        self.kept_in = 0  # count of findings that may not be shared
         self._workspace = workspace
         self._store = workspace.store
         self._retracted = workspace.store.retractions.own
@@ -39,7 +42,7 @@ class Outgoing:
 
     @cached_property
     def policy(self) -> str:
-        """Return a hash that changes if another set of findings may leave."""
+        """Return a hash of the inputs that decide which findings may be shared."""
         retracted = [(made.finding_id, made.text_hash) for made in self._retracted.all]
         rules = sorted(self._workspace.denied.rules)
         forgotten = self._store.sources.forgotten()
@@ -70,7 +73,10 @@ class Outgoing:
                 yield record
 
     def retractions(self, sent: Collection[str] = ()) -> Iterator[RetractionRecord]:
-        """A retraction has a hash of its finding's words, so it stays if they do."""
+        """Yield records of our own retractions, except for findings that may not be shared.
+
+        A retraction contains a hash of its finding's text, so it is private if the finding is.
+        """
         for made in self._retracted.all:
             record = self._retraction_record(made)
             if self._is_shared(made.finding_id, was_sent=record.key in sent):
@@ -101,12 +107,15 @@ class Outgoing:
         return self._privacy.allows(section, agent, was_sent=was_sent)
 
     def _corrects_private(self, note: Section) -> bool:
-        """A correction that rests on no file is about whatever the corrected finding was about."""
+        """Tell whether a note has no files of its own and replaces a private finding.
+
+        Such a note is about whatever that finding was about, so it must stay private too.
+        """
         is_bare_correction = note.id in self._corrected and not note.snapshot.reads
         return is_bare_correction and not self._is_shared(self._corrected[note.id], was_sent=False)
 
     def _is_shared(self, finding_id: str, *, was_sent: bool) -> bool:
-        """Tell whether a finding came from the team, or could have gone there."""
+        """Tell whether a finding was received from others, or is ours and may be shared."""
         if not finding_id.startswith("f"):
             return True
         if (stored := self._store.sections.with_id(finding_id)) is None:
@@ -118,10 +127,12 @@ class Outgoing:
     def _retraction_record(self, made: Retraction) -> RetractionRecord:
         words, at = made.text_hash, made.at
         if stored := self._store.sections.with_id(made.finding_id):
-            if words == stored.section.text_hash:  # The others know its words as they left here.
+            # Teammates have the cleaned text, so hash that rather than the local text.
+            if words == stored.section.text_hash:
                 shared = self._shared(stored.section)
                 words = text_hash("".join(shared.headings[-1:]), shared.text)
-            at = max(at, (stored.section.moment + 2) / 1000)  # Its author's clock may be ahead.
+            # Date the retraction after the finding, whose author's clock may be ahead of ours.
+            at = max(at, (stored.section.moment + 2) / 1000)
         return RetractionRecord(records.VERSION, made.finding_id, words, at)
 
     def _record(self, agent: Agent, first: Section, leaving: list[Section]) -> ReportRecord:

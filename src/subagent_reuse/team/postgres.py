@@ -38,13 +38,14 @@ _DEFAULTS = {
     "keepalives_idle": "30",
     "tcp_user_timeout": "60000",
 }
-# For one transaction only: behind a pooler, another client gets the connection next.
+# These settings last one transaction, since a pooler may pass the connection to another client.
 _SETTINGS = (
     "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL statement_timeout = '2min';"
     " SET LOCAL synchronous_commit = on"
 )
-# Transaction numbers mean nothing in another cluster, in a table that was made anew, or after a
-# recovery to an earlier time, which starts a new timeline.
+# The second column identifies the cluster, timeline and table. Saved transaction ids are
+# meaningless in another cluster, in a recreated table, or after a point-in-time recovery, which
+# starts a new timeline.
 _ABOUT = """
     SELECT session_user::text,
         concat_ws(' ', (pg_control_system()).system_identifier,
@@ -53,8 +54,9 @@ _ABOUT = """
             AND current_setting('transaction_read_only') = 'off'
 """
 _ALL = "SELECT author, key, body FROM subagent_reuse.records WHERE repository = %(repository)s"
-# A counter would miss a transaction that took its number early and committed late. A snapshot
-# also lists those that were still open.
+# Fetch changes since a snapshot rather than since a counter value. A counter would miss a
+# transaction that got its id early and committed late, but a snapshot lists the transactions that
+# were still open.
 _SINCE = f"""
     {_ALL} AND written_in >= pg_snapshot_xmax(%(since)s::pg_snapshot)
         AND written_in < pg_snapshot_xmax(%(now)s::pg_snapshot)
@@ -71,10 +73,11 @@ _SEND = """
 
 
 class Address:
-    """A server's URL. `shown` and `fingerprint` hold nothing of its password."""
+    """A server's URL. `shown` and `fingerprint` reveal nothing about the password."""
 
     def __init__(self, url: str) -> None:
-        # libpq's complaints quote the URL, and it takes a part of an odd password for the host.
+        # Keep the password out of error messages: libpq's errors quote the URL, and libpq can
+        # mistake part of a password with special characters for the host.
         try:
             parts = conninfo_to_dict(url) if _URL.fullmatch(url) else None
         except (psycopg.Error, ValueError):
@@ -96,9 +99,10 @@ class Address:
         self.fingerprint = digest(ascii((sorted(public.items()), routing)).encode())
 
     def tls(self) -> dict[str, str]:
-        """Return the settings for TLS that the user has left open.
+        """Return safer defaults for the TLS settings that the user has not set.
 
-        Left to itself, libpq falls back to plain text, and trusts none of the system's authorities.
+        By default libpq falls back to plain text, and does not trust the system's certificate
+        authorities.
         """
         settings = self._settings()
         hosts = f"{settings['host']},{settings['hostaddr']}".split(",")
@@ -113,7 +117,10 @@ class Address:
         return {}
 
     def _settings(self) -> dict[str, str]:
-        """Have libpq combine the URL with its variables and service file, and contact nothing."""
+        """Return the settings that libpq merges from the URL, environment and service file.
+
+        The invalid port makes the attempt fail before anything is contacted.
+        """
         attempt = psycopg.pq.PGconn.connect_start(make_conninfo(self._url, port="none").encode())
         try:
             given = {
@@ -147,12 +154,15 @@ class Team:
         self.identity = f"{records.VERSION} {table} {role!r} {repository!r}"
 
     def has_reached(self, snapshot: str) -> bool:
-        """Tell whether the server is as far on as it once was, which a restored one may not be."""
+        """Tell whether the server is at or past a saved snapshot. After a restore it may not be."""
         query = "SELECT pg_snapshot_xmax(pg_current_snapshot()) >= pg_snapshot_xmax(%s)"
         return not snapshot or bool(self._rows(query, snapshot)[0][0])
 
     def fetch(self, since: str, take: Callable[[list[Row]], None]) -> str:
-        """Hand over what was committed since a snapshot, and return the next one to ask with."""
+        """Pass the rows committed after the snapshot `since` to `take`, in batches.
+
+        Return the snapshot to use as `since` next time.
+        """
         with _transaction(self._connection, "REPEATABLE READ, READ ONLY"):
             [(now,)] = self._connection.execute("SELECT pg_current_snapshot()::text")
             values = {"repository": self._repository, "since": since, "now": now}
@@ -170,7 +180,7 @@ class Team:
         return self._rows(query, self._repository)
 
     def send(self, bodies: dict[str, bytes | None]) -> None:
-        """Write one's own records by key, wholly or not at all. None withdraws one."""
+        """Write this role's records, by key, in one transaction. A body of None withdraws one."""
         self._rows(_SEND, self._repository, [*bodies], [*bodies.values()])
 
     def withdraw_all(self) -> int:
@@ -188,7 +198,7 @@ def connect(address: Address, repository: str) -> Iterator[Team]:
     """Set the database up or migrate it, if that is needed."""
     parts: dict[str, Any] = _DEFAULTS | address.tls() | address.parts | {"client_encoding": "utf8"}
     try:
-        # A prepared statement would stay on the connection too.
+        # Disable prepared statements: they would stay on a pooled connection for the next client.
         with closing(
             psycopg.connect(autocommit=True, prepare_threshold=None, **parts)
         ) as connection:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 _LOCK = 0x5AB_A6E7  # any number that other programs are unlikely to take
 
-# A withdrawn record keeps its row, without a body, so that the others hear of it.
+# A withdrawn record keeps its row with a NULL body, as a tombstone that teammates will fetch.
 MIGRATIONS: list[LiteralString] = [
     """
     CREATE SCHEMA IF NOT EXISTS subagent_reuse;
@@ -70,7 +70,7 @@ def version(connection: "Connection[Any]") -> int:
 
 
 def migrate(connection: "Connection[Any]") -> None:
-    """Bring the database up to date, wholly or not at all."""
+    """Apply all pending migrations in one transaction."""
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(%s)", (_LOCK,))
         for migration in MIGRATIONS[version(connection) :]:

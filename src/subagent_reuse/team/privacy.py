@@ -1,7 +1,8 @@
 """Decide which findings may leave the machine.
 
-Nobody can tell which file a sentence quotes. So a finding leaves only if git tracks every file that
-its agent had seen and every file that it names, and the user has denied none of them.
+There is no way to tell which file a sentence quotes. So a finding is shared only if git tracks
+every file that its agent had seen and every file that it names, and the user has not denied access
+to any of them.
 """
 
 import glob
@@ -17,13 +18,14 @@ from ..project import git, resemblance
 from ..store.workspace import Workspace
 from ..text import paths, prose
 
-# Even if git tracks such a file, its hash would let anyone test guesses at it.
+# Files that usually hold secrets. They are private even if git tracks them, because a shared hash
+# would let anyone test guesses at their contents.
 _SECRET_FILE = re.compile(
     r"(?i)(?:^|/)(?:\.env(?!\.(?:example|sample|template)$)(?:\.[^/]*|rc)?|\.netrc|\.npmrc|\.pgpass"
     r"|\.pypirc|id_(?:rsa|ecdsa|ed25519)|[^/]*\.(?:env|pem|key|tfvars)"
     r"|(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|ini))?)$"
 )
-_MAX_MATCHES = 1000  # of a wildcard
+_MAX_MATCHES = 1000  # the most files checked for one wildcard
 
 
 class Privacy:
@@ -35,23 +37,26 @@ class Privacy:
             tracked = self._checkout.listing.tracked if self._project.git_dir else set()
         except ReuseError as error:
             raise ReuseError(f"It is not known which files may be shared: {error}.") from error
-        # Git's spelling of each file, by the index's, which on Windows is lower case.
+        # Maps each path as the index stores it (lower case on Windows) to git's spelling.
         self.tracked = {path.lower() if self._project.windows else path: path for path in tracked}
         self._has_seen_private = cache(self._check_seen)
         self._is_private = cache(self._check_path)
         self._is_foreign = cache(self._check_repository)
 
     def allows(self, section: Section, agent: Agent, *, was_sent: bool) -> bool:
-        """What `was_sent` is withdrawn only for a reason, and not for a mere doubt.
+        """Tell whether a section may be shared.
 
-        A file that is gone, perhaps only on this branch, is such a doubt.
+        The check is more lenient if the section `was_sent`: it is withdrawn only on evidence that
+        it is private, not on mere doubt. A missing file, for example, is only a doubt, since it may
+        be missing only on this branch.
         """
         if self._workspace.is_withheld(section, agent):
             return False
         if was_sent and not self._project.git_dir:
             return not section.snapshot.outside
         snapshots = [section.snapshot]
-        if section.kind == "note" and agent.role == "agent":  # It can quote more than it declares.
+        # An agent's note can quote any file that the agent saw, not just those it declares.
+        if section.kind == "note" and agent.role == "agent":
             store = self._workspace.store
             known = tuple((path, file.view) for path, file in store.files(agent.id).items())
             snapshots += [Snapshot(0, known), *store.sections.snapshots(store.key(agent.id))]
@@ -83,7 +88,8 @@ class Privacy:
 
     def _check_path(self, written: str) -> bool:
         """Tell whether a path, which may have wildcards, leads to something that is not tracked."""
-        if written.startswith(("//", "\\\\")):  # Merely looking makes Windows contact that host.
+        # A UNC path: even checking that it exists makes Windows contact that host.
+        if written.startswith(("//", "\\\\")):
             return False
         return not all(map(self._is_public, self._places(written)))
 
@@ -104,7 +110,11 @@ class Privacy:
         return is_program or (name in self.tracked and not _SECRET_FILE.search(name or ""))
 
     def _was_removed(self, path: str, moment: int) -> bool:
-        """A word that ends the path of one of the project's files was a search for that file."""
+        """Tell whether a glimpsed path may be a file that has been removed since `moment`.
+
+        A word that matches the end of a project file's path does not count: the agent was searching
+        for that file.
+        """
         checkout = self._checkout
         if "*" in path or path.startswith("//") or checkout.exists(path):
             return False
@@ -113,7 +123,10 @@ class Privacy:
         return self._workspace.checker.may_have_been_removed(path, moment)
 
     def _check_repository(self, agent_id: str) -> bool:
-        """An agent from before the first scan may have run in another repository at this path."""
+        """Tell whether an agent's files evidently belong to another repository.
+
+        An agent from before the first scan may have run in another repository at this path.
+        """
         files = list(self._workspace.store.files(agent_id).values())
         return resemblance.is_foreign(files, self._checkout)
 
@@ -124,7 +137,10 @@ class Privacy:
 
     @cached_property
     def _ignored_endings(self) -> set[str]:
-        """Return `/name` and `/folder/name` for each ignored file. The listing leaves those out."""
+        """Return `/name` and `/folder/name` for each ignored file.
+
+        Git is asked directly, because the checkout's file listing omits ignored files.
+        """
         if not self._project.git_dir:
             return set()
         options = ("-z", "--others", "--ignored", "--exclude-standard")

@@ -1,6 +1,6 @@
-"""The records that travel, in files and through PostgreSQL. docs/teams.md specifies them.
+"""The records that are shared through files and PostgreSQL. docs/teams.md specifies them.
 
-Whatever is decoded here was written by someone else, and is later used to look at files.
+Everything decoded here is untrusted input, and its paths are later used to read local files.
 """
 
 import re
@@ -25,7 +25,8 @@ from ..text.redact import scrub
 
 VERSION = 2
 
-# Windows ignores dots and spaces at the end of a name, and starts afresh at a drive.
+# Unsafe path segments. Windows ignores trailing dots and spaces in a name, and a drive letter
+# discards the path before it.
 _BAD_SEGMENT = re.compile(r"(?is)[. ]*|\.git[. ]*|[a-z]:.*|.*[\\\n\t].*")
 
 Line = Annotated[int, Meta(ge=1, lt=2**32)]
@@ -33,11 +34,11 @@ Text = Annotated[str, Meta(max_length=limits.MESSAGE_CHARS)]
 
 
 class BadRecordError(Exception):
-    """The message says what is wrong, and quotes no more of the record than a field's name."""
+    """An invalid record. The message says why, and quotes at most a field name from it."""
 
 
 class _Strict(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """A field that is not understood could be a condition that would go unchecked."""
+    """Rejects unknown fields, since one could state a condition that would go unchecked."""
 
 
 class SharedSpan(_Strict):
@@ -101,7 +102,11 @@ _DECODERS = {
 
 
 def key_of(report_id: str) -> str:
-    """Version 1 used the bare id. Its records stay, for teammates who have not upgraded."""
+    """Return a report's database key, which includes the record version.
+
+    Version 1 used the bare id. The suffix leaves those records in place for teammates who have not
+    upgraded.
+    """
     return f"{report_id}-{VERSION}"
 
 

@@ -1,4 +1,4 @@
-"""The operations by which findings travel. Someone who works alone never imports this."""
+"""The sharing operations: export, import and sync. Imported only when sharing is used."""
 
 import os
 import sys
@@ -62,7 +62,11 @@ class Sharing:
     def sync(
         self, announce: Callable[[Preview], None], *, auto: bool = False, again: bool = False
     ) -> Synced:
-        """`announce` is called before anything first goes to a server, and can raise to stop it."""
+        """Sync with the team's database.
+
+        If the user has not yet consented to this server and repository, `announce` is first called
+        with a preview. It can raise an exception to cancel the sync.
+        """
         address = self._address()
 
         def work(workspace: Workspace) -> Synced:
@@ -99,7 +103,7 @@ class Sharing:
         self._opened(work)
 
     def leave(self) -> int:
-        """Withdraw all of one's role's records, whichever machine sent them, and count them."""
+        """Withdraw all of this role's records, whichever machine sent them. Return the count."""
         from . import postgres
 
         address = self._address()
@@ -116,7 +120,7 @@ class Sharing:
         return self._opened(work)
 
     def keep_syncing(self) -> None:
-        """Sync now and then, for ever, whenever `sync --auto` has allowed exactly this."""
+        """Sync periodically, forever, whenever `sync --auto` covers the current settings."""
         told = ""
         while True:
             failure = ""
@@ -155,7 +159,9 @@ class Sharing:
 
         result = Synced(address.shown, given.repository)
         with postgres.connect(address, given.repository) as team:
-            Consents(workspace.opened).put(given)  # From here on, `forget` must withdraw.
+            # Save the consent before sending, so that `forget` knows there may be records to
+            # withdraw even if this sync is interrupted.
+            Consents(workspace.opened).put(given)
             Sync(workspace, team, result).run(given.fingerprint, again=again)
         return result
 

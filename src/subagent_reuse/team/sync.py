@@ -1,6 +1,7 @@
 """Exchange records with a team's database.
 
-Each step can be repeated, and is marked as done only after it is, so it can be cut off anywhere.
+Each step is idempotent and is marked as done only after it completes, so a sync can safely be
+interrupted at any point.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,17 +23,18 @@ if TYPE_CHECKING:
 
 _BATCH = 500
 _MAX_REASONS = 5
-_FORGOTTEN = "forgotten agent"  # No agent has this id, so what is marked with it gets withdrawn.
+# A placeholder agent id. No real agent has it, so records marked with it get withdrawn.
+_FORGOTTEN = "forgotten agent"
 
 
 class Change(NamedTuple):
     key: str
     agent_id: str
-    record: Record | None  # None withdraws it
+    record: Record | None  # None withdraws the record with this key
 
 
 class Pending(Struct):
-    """What the server lacks of this machine's records."""
+    """The local changes that have not yet been sent to the server."""
 
     changes: list[Change]
     generation: int
@@ -57,11 +59,15 @@ class Synced(Struct):
     unfit: int = 0
     kept_in: int = 0
     refused: int = 0
-    reasons: list[str] = []  # for the first few that were refused
+    reasons: list[str] = []  # why the first few refused records were refused
 
 
 def pending(workspace: Workspace, progress: Progress | None) -> Pending:
-    """Look only at the agents that have changed. Without `progress`, take nothing as sent."""
+    """Return the changes to send. Without `progress`, assume that nothing has been sent.
+
+    Only agents that changed since the last sync are examined, unless the sharing policy has changed
+    too.
+    """
     store, shares, outgoing = workspace.store, Shares(workspace.store), Outgoing(workspace)
     generation, changes = store.generation(), list[Change]()
     since = progress.generation if progress and progress.policy == outgoing.policy else -1
@@ -100,9 +106,11 @@ class Sync:
             with self._store.writing():
                 self._shares.start_over(progress)
         progress.destination = destination
-        self._fetch(progress)  # This comes first, as it tells a new index what was sent before.
+        # Fetch before sending: that tells a rebuilt index which records it has already sent.
+        self._fetch(progress)
         if team.may_write and self._send(progress):
-            self._fetch(progress)  # past the echo, so that the next sync has nothing to do
+            # Move past the records just sent, so that the next sync has nothing to fetch.
+            self._fetch(progress)
         self._workspace.opened.index.wipe_if_due()
 
     def _fetch(self, progress: Progress) -> None:
@@ -130,7 +138,7 @@ class Sync:
         return bool(due.changes)
 
     def _outdated(self, outgoing: Outgoing) -> list[str]:
-        """Return the keys of this machine's records of version 1 that must not stay."""
+        """Return the keys of this machine's version 1 records that must be withdrawn."""
         keys = []
         for _, key, body in self._team.own_of_version_1():
             record = self._decode(key, body) if body else None
@@ -165,7 +173,11 @@ class Sync:
                 self._shares.mark_sent(*sent)
 
     def _decode(self, key: str, body: bytes, author: str = "") -> Record | None:
-        """One member's bad record must not stop everyone's syncing. `author` has it reported."""
+        """Decode a record, or return None if it is invalid.
+
+        One member's bad record must not stop everyone's syncing. The failure is counted and
+        reported only if `author` is given.
+        """
         try:
             record = records.decode(body)
             if record.key != key:
@@ -178,7 +190,10 @@ class Sync:
         return record
 
     def _made_here(self, record: Record) -> str | None:
-        """Return the agent of a record of one's own role, or None if another machine sent it."""
+        """Return the local agent id for a record of our role, or None if another machine sent it.
+
+        The id is "" for a retraction, and `_FORGOTTEN` for a record that was erased here.
+        """
         if isinstance(record, RetractionRecord):
             return "" if self._incoming.is_own(record) else None
         if self._incoming.was_forgotten(record):

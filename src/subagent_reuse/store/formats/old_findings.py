@@ -1,8 +1,8 @@
-"""Locate the findings of formats 1 and 2 in today's sections.
+"""Locate the findings of formats 1 and 2 within sections of the current format.
 
-Each paragraph, list item and table row was then a finding with an id. People, retractions and the
-log of briefings still refer to those ids. The index keeps a hash of each one's words, so that it is
-found however its report is split today.
+In those formats each paragraph, list item and table row was a finding with its own id. People,
+retractions and the hook log still refer to those ids. The index keeps a hash of each old finding's
+text, so that it can be located however its report is split into sections.
 """
 
 import re
@@ -16,15 +16,15 @@ from ...model import Section
 from ...text import markdown
 from ..connection import Connection
 
-SAME_MESSAGE_MS = 1000  # Versions differ a little in the moment that they give a message.
+SAME_MESSAGE_MS = 1000  # Versions can give the same message slightly different timestamps.
 
 
 class OldFinding(NamedTuple):
     id: str
     agent_id: str
     moment: int
-    size: int  # of its letters and digits
-    digest: bytes  # of the same
+    size: int  # the number of letters and digits in its text
+    digest: bytes  # a hash of those letters and digits
 
     @classmethod
     def of(cls, finding_id: str, agent_id: str, moment: int, text: str) -> "OldFinding":

@@ -23,8 +23,8 @@ from .passages import File, Passage
 Guard = Callable[[], AbstractContextManager[Any]]
 
 _MAX_MISSES = 5000
-_START_LETTERS = 40  # by which a finding is recognised in a briefing
-_TABLES = {  # today's name, then that in formats 1 and 2
+_START_LETTERS = 40  # how many of a finding's first letters identify it in a briefing's text
+_TABLES = {  # the current name, mapped to the names in formats 1 and 2
     "agents": ("agents", "runs"),
     "transcripts": ("sources", "transcripts"),
     "spawns": ("spawns", "calls"),
@@ -74,7 +74,10 @@ class OldIndex:
             self._each("received", self._copy_receipt)
 
     def copy_journal_position(self) -> None:
-        """Only an undamaged index is known to hold all the entries before it."""
+        """Copy the record of how much of the journal has been applied.
+
+        Call this only for an undamaged index: a damaged one may have lost entries that it applied.
+        """
         if self._version == 2:
             rows = self._old.rows("SELECT * FROM meta WHERE name = 'journal'")
             self._new.executemany("INSERT INTO meta VALUES (?, ?)", rows)
@@ -83,7 +86,7 @@ class OldIndex:
         self._each("log", lambda store, *row: self._copy_log_entry(store, row[-1], data_dir))
 
     def _copy_log_entry(self, store: Store, body: bytes, data_dir: str) -> None:
-        """The log quoted findings. From now on it only refers to them."""
+        """Convert an old hook log entry, replacing the findings that it quotes with their ids."""
         old = _renamed(json.decode(body))
         text, entry = old["text"], convert(old, hook_log.Entry)
         entry.description = passages.label(entry.description)
@@ -112,7 +115,7 @@ class OldIndex:
 
     def _copy_transcript(self, store: Store, path: str, agent_id: str, body: bytes) -> None:
         known = self._decode(body)
-        # Without a stamp, the next scan reads it again.
+        # The empty stamp makes the next scan read the transcript again.
         source = Source(path, "", agent_id, known.get("home", ""), known.get("ours", True))
         store.sources.put(source)
         self._transcripts[store.project, agent_id] += [path] if agent_id and source.ours else []
@@ -144,7 +147,7 @@ class OldIndex:
         }
 
     def _agent(self, old: Json) -> Agent:
-        if self._version == 1:  # It had all fields in one object.
+        if self._version == 1:  # Format 1 kept all fields in one flat object.
             old |= {"delegation": dict(old), "added": dict(old)}
             if old.get("source"):
                 old |= {"client": "claude", "transcripts": [old["source"]]}
@@ -181,7 +184,7 @@ class OldIndex:
 
 
 def _without_numbers(text: str) -> str:
-    """A briefing gave a finding with that day's line numbers."""
+    """Keep only letters, since old briefings updated the line numbers in the findings quoted."""
     return letters(re.sub(r"\d+", "", text))
 
 

@@ -36,7 +36,11 @@ class _Import(Struct, tag="import"):
 
 
 def entry(line: bytes, current: Entry | None, connection: Connection) -> Entry | None:
-    """Return a line in today's form, or None. `current` is the line, if its type is unchanged."""
+    """Convert a journal line to the current format, or return None if it is not understood.
+
+    `current` is the decoded line if it already parses as a current entry. Then only its project id
+    is updated.
+    """
     if current:
         return structs.replace(current, project=passages.project_id(current.project))
     with suppress(DecodeError, UnicodeDecodeError, LookupError, RecursionError):
@@ -48,7 +52,7 @@ def entry(line: bytes, current: Entry | None, connection: Connection) -> Entry |
 def _addition(old: _Addition1, connection: Connection) -> Addition:
     project = passages.project_id(old.project)
     files = [passages.file(fields, project) for fields in old.files]
-    # A note could also rest on files as its agent had seen them.
+    # An old note could also depend on files that its agent had seen earlier.
     seen = [File(p, [f.view]) for p, f in Store(connection, project).files(old.agent_id).items()]
     said = old.findings if isinstance(old, _Addition2) else old.passages
     return Addition(

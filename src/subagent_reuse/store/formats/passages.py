@@ -1,7 +1,7 @@
-"""Turn the passages of formats 1 and 2 into today's sections.
+"""Convert the passages of formats 1 and 2 into sections of the current format.
 
-Those formats stored each paragraph, list item and table row apart. Format 2 also gave each passage
-*anchors*: hashes of the lines or files that it spoke of.
+Those formats stored each paragraph, list item and table row as a separate *passage*. Format 2 also
+gave each passage *anchors*: hashes of the lines or files that it referred to.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -45,11 +45,11 @@ class Passage(Struct):
     id: str = ""
     section: int = 0  # Format 2 grouped a message's passages by this number.
     anchors: tuple[Anchor, ...] = ()
-    files: tuple[str, ...] = ()  # that it names, in format 1
+    files: tuple[str, ...] = ()  # the files that the passage names, in format 1
 
 
 class File(Struct):
-    """Both formats kept every view that an agent had had of a file."""
+    """A file record of format 1 or 2. Both kept all of an agent's views, not just the latest."""
 
     path: str
     views: list[View]
@@ -69,9 +69,10 @@ class File(Struct):
 def sections(
     passages: Iterable[Passage], agent_id: str, files: Sequence[File], started: float | None
 ) -> Iterator[Section]:
-    """`started` is when the agent began, or None if what it read was not recorded.
+    """Group passages into sections, and redact them.
 
-    A teammate's passages have no `agent_id`.
+    `started` is when the agent began, or None if its reads were not recorded. `agent_id` is empty
+    for a teammate's passages.
     """
     for (moment, kind), message in groupby(passages, _message_key):
         views = {f.path: v for f in files for v in f.views if v.moment <= moment}
@@ -92,7 +93,11 @@ def sections(
 
 
 def received(passages: Iterable[Passage]) -> Iterator[Section]:
-    """Even a teammate's note cannot be checked: its record holds only some of its files' lines."""
+    """Convert a teammate's passages into sections whose snapshots are marked incomplete.
+
+    That includes notes: a note's record covers only some lines of its files, so it cannot be
+    checked either.
+    """
     for section in sections(passages, "", [], None):
         yield structs.replace(section, snapshot=structs.replace(section.snapshot, complete=False))
 
@@ -105,12 +110,19 @@ def with_ids(passages: Iterable[Passage], agent_id: str) -> Iterator[tuple[str, 
 
 
 def project_id(key: str) -> str:
-    """A project could be filed under its bare repository, or under two spellings of its folder."""
+    """Return the current id of a project that an earlier version stored under `key`.
+
+    Those versions could store a project under its bare repository, or under two spellings of its
+    folder.
+    """
     return key_of(spelling.on_disk(key))
 
 
 def file(fields: Json, project: str) -> File:
-    """Format 1 stored views and spans as arrays, and names in any Unicode form."""
+    """Convert an old file record.
+
+    Format 1 stored views and spans as arrays, and did not normalise Unicode in paths.
+    """
     for at, view in enumerate(fields["views"]):
         if isinstance(view, list):
             named = dict(zip(("moment", "spans", "digest"), view, strict=False))
@@ -122,7 +134,7 @@ def file(fields: Json, project: str) -> File:
 def redacted(message: list[Passage]) -> list[Passage]:
     """Redact a message as a whole, since a table or a private part can span several passages."""
     parts: list[str] = []
-    places: dict[tuple[str, ...], int] = {}  # of each heading in `parts`, by the trail to it
+    places: dict[tuple[str, ...], int] = {}  # each heading's index in `parts`, by its heading path
     own = []
     for passage in message:
         for trail in _trails(passage):
@@ -139,7 +151,10 @@ def redacted(message: list[Passage]) -> list[Passage]:
 
 
 def label(line: str) -> str:
-    """Redact the start of a text that was put on one line, a table's rows included."""
+    """Redact a title or description: the start of a text, collapsed onto one line.
+
+    Collapsed table rows are split into lines again, so that they can be redacted as a table.
+    """
     if "| |" not in line:
         return scrub(line)
     rows = scrub(line.replace("| |", "|\n|") + " |")
@@ -155,7 +170,7 @@ def _message_key(passage: Passage) -> tuple[int, Kind]:
 
 
 def _id_of(passage: Passage, agent_id: str) -> str:
-    """Format 1 had no ids. This is the one that the upgrade to format 2 gave a passage."""
+    """Return a passage's id. Format 1 had none, so derive it as the upgrade to format 2 did."""
     return passage.id or section_id(agent_id, passage.moment, passage.headings, passage.text)
 
 
@@ -172,7 +187,10 @@ def _shared_start(headings: list[tuple[str, ...]]) -> tuple[str, ...]:
 
 
 def _joined(group: list[Passage], identifier: str, snapshot: Snapshot) -> Section:
-    """Labels and table headers counted as headings then. They go back into the text."""
+    """Join passages into one section.
+
+    The old formats treated labels and table headers as headings. These go back into the text.
+    """
     first = group[0]
     shared = _shared_start([passage.headings for passage in group])
     while shared and not markdown.is_heading(shared[-1]):
@@ -188,7 +206,7 @@ def _joined(group: list[Passage], identifier: str, snapshot: Snapshot) -> Sectio
 
 
 def _anchored(group: list[Passage], views: Mapping[str, View]) -> list[tuple[str, View]]:
-    """Return the files that passages rest on, as far as hashes of them are known."""
+    """Return the views of the files that passages depend on, with hashes where those are known."""
     moment = group[0].moment
     found = [(path, views.get(path, View(moment))) for p in group for path in p.files]
     for anchor in (anchor for passage in group for anchor in passage.anchors):

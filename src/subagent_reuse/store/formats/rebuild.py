@@ -1,4 +1,4 @@
-"""Build an index of today's format from an old or a damaged one, which is only read."""
+"""Build an index in the current format from an old or damaged one, without changing that one."""
 
 import os
 import shutil
@@ -19,7 +19,8 @@ _UNREADABLE = (sqlite3.Error, msgspec.DecodeError, ValueError, TypeError, Lookup
 _HEADER_BYTES = 100
 _PAGE_BYTES = 4096
 _PAGE_COUNT = slice(28, 32)  # in the header
-_MARK_OF_FORMAT = {3: "snapshots", 2: "subjects", 1: "passages"}  # a table that only it has
+# A table that exists only in that format, and so identifies it.
+_MARK_OF_FORMAT = {3: "snapshots", 2: "subjects", 1: "passages"}
 
 _tolerant = partial(suppress, *_UNREADABLE)
 
@@ -40,8 +41,8 @@ def from_index(old: Connection, data_dir: str) -> Connection:
 def from_damaged(damaged: str, *, with_log: bool = True) -> str:
     """Write a new index beside a damaged one, and return its path.
 
-    Transcripts and the journal give most of it back anyway. This saves the agents whose transcripts
-    the client has deleted.
+    Most data could be restored from transcripts and the journal anyway. Salvaging the damaged index
+    preserves the agents whose transcripts the client has deleted.
     """
     path, data_dir = f"{damaged}.new", os.path.dirname(damaged)
     for leftover in (path, f"{path}-journal"):
@@ -90,9 +91,11 @@ def clean_set_aside(path: str, *, keep: bool) -> None:
 def _empty(path: str) -> Connection:
     new = connect(path)
     schema.create(new)
-    # The journal and damaged indexes may hold text in an earlier form. `Database` sees to those.
+    # The journal and copies of damaged indexes may still be in an old format. This flag makes
+    # `Database` upgrade them.
     new.execute("INSERT INTO meta VALUES ('upgrading', 1)")
-    new.execute("VACUUM")  # Now its tables start at the same pages as after a wipe.
+    # Gives the tables the same root pages as after a wipe, which `_mend_first_page` relies on.
+    new.execute("VACUUM")
     return new
 
 
@@ -109,7 +112,7 @@ def _open(path: str) -> Connection:
 
 
 def _format_of(connection: Connection) -> int:
-    """Go by the tables, since the header may be what was damaged."""
+    """Detect the format from the tables, since the header may be damaged. 0 means unknown."""
     for version, table in _MARK_OF_FORMAT.items():
         with _tolerant():
             connection.execute(f"SELECT 1 FROM {table} LIMIT 0")
@@ -118,7 +121,10 @@ def _format_of(connection: Connection) -> int:
 
 
 def _mend_first_page(path: str, empty_index: bytes) -> None:
-    """Take an empty index's header, and if need be its whole first page, which lists the tables."""
+    """Repair an unreadable index by overwriting its header with that of an empty index.
+
+    If that is not enough, overwrite the whole first page, which lists the tables.
+    """
     for size in (_HEADER_BYTES, _PAGE_BYTES):
         with closing(_open(path)) as connection:
             if _format_of(connection):
@@ -134,7 +140,7 @@ def _copy_readable(old: Connection, new: Connection) -> None:
         with _tolerant():
             [(project, body)] = old.rows("SELECT project, body FROM agents WHERE key = ?", key)
             agent = decode_agent(body)
-            # The journal and the next sync bring others' findings back, less those withdrawn.
+            # Skip received findings: the journal and the next sync restore those not withdrawn.
             knowledge = None if agent.role == "team" else Store(old, project).load(agent.id)
             if knowledge and len(knowledge.files) == agent.file_count:
                 Store(new, project).save(knowledge)

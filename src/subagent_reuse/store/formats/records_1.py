@@ -52,7 +52,7 @@ class SectionRecord(Struct, tag="section"):
 
 
 class RetractionRecord(Struct, tag="retraction", forbid_unknown_fields=True):
-    """It has the same fields in version 2."""
+    """A shared retraction. Versions 1 and 2 have the same fields."""
 
     version: int
     finding_id: Annotated[str, Meta(pattern=r"\A(?:f[0-9a-f]{11}|[ti][0-9a-f]{11}-[0-9a-f]{8})\Z")]

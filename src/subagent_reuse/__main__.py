@@ -23,7 +23,7 @@ def main() -> None:
     try:
         run_command(arguments)
     finally:
-        gc.freeze()  # Spares the collections at exit, which after a scan take a while.
+        gc.freeze()  # Skips garbage collection at exit, which is slow after a scan.
 
 
 def _serve() -> None:
@@ -39,7 +39,7 @@ def _serve() -> None:
 
     from .server import serve
 
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # How the client stops a server.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Clients stop a server with SIGINT.
     serve(settings)
 
 

@@ -15,7 +15,7 @@ Advice = Literal["balanced", "tight", "off"]
 SERVER_NAME = "subagent-reuse"
 MAX_BRIEF_CHARS = 9_500  # Claude Code saves more than 10,000 to a file, and shows only a preview.
 
-# What the server reads. Codex passes on only the variables that its entry names.
+# The server's variables. Codex passes a server only those that its config entry lists.
 VARIABLES: tuple[str, ...] = (
     "CLAUDE_CONFIG_DIR",
     "CLAUDE_PROJECTS_DIR",
@@ -26,7 +26,7 @@ VARIABLES: tuple[str, ...] = (
     "SUBAGENT_TEAM_PROJECT",
     "SUBAGENT_TEAM_URL",
 )
-# These decide where libpq connects to, as whom, and whom it takes for the server.
+# These decide which server libpq connects to, as which user, and how it verifies that server.
 POSTGRES_ROUTING = (
     *("PGHOST", "PGHOSTADDR", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE", "PGSERVICEFILE"),
     *("PGSYSCONFDIR", "PGSSLMODE", "PGSSLROOTCERT"),
@@ -56,7 +56,7 @@ class Config(Struct, frozen=True):
     agent_teams: bool = False
     learn_main: bool = True
     advice: Advice = "balanced"
-    brief_types: tuple[str, ...] = ()  # in lower case. Empty stands for the built-in types.
+    brief_types: tuple[str, ...] = ()  # lower case; empty means the built-in agent types
     brief_chars: int = MAX_BRIEF_CHARS
     team_url: str = ""  # may hold a password
     team_project: str = ""
@@ -105,7 +105,7 @@ def _working_directory() -> str:
 
 
 def _absolute(path: str) -> str:
-    # A history can come from another operating system, and its project's path with it.
+    # Transcripts can come from another operating system, so leave its absolute paths unchanged.
     if is_windows(path) or path.startswith("/"):
         return path
     return os.path.abspath(os.path.expanduser(path))

@@ -1,4 +1,4 @@
-"""The hook's process. Whatever goes wrong, it adds nothing and exits with 0."""
+"""The hook's entry point. On any error it gives no briefing, and still exits with status 0."""
 
 import gc
 import os
@@ -6,13 +6,13 @@ import sys
 import time
 from collections.abc import Mapping
 
-# Entries that version 0.1 wrote tell the client to wait two seconds.
+# The hook's time budget. Hook entries installed by version 0.1 have a two-second timeout.
 _SECONDS = 1.4
 
 
 def run() -> None:
     ends = time.monotonic() + _SECONDS
-    gc.disable()  # The process ends too soon for a collection to pay.
+    gc.disable()  # The process is too short-lived to gain from garbage collection.
     try:
         _import_msgspec()
         client = sys.argv[3] if sys.argv[2:3] == ["--client"] else "claude"
@@ -33,7 +33,7 @@ def _import_msgspec() -> None:
 
 
 def answer(data: bytes, env: Mapping[str, str], ends: float, client: str = "claude") -> bytes:
-    """Return the output for a hook's input. `ends` is a monotonic time."""
+    """Return the output for a hook's input. `ends` is the deadline, on the monotonic clock."""
     from . import config
     from .briefing.answer import Answer
     from .transcripts import hooks

@@ -1,11 +1,11 @@
 """Keep a project's modules out of our processes, whatever PYTHONPATH says.
 
 Only `python -I` is early enough to stop a `sitecustomize.py`, but it also hides what `pip --user`
-installed. Such installations run this file, which puts the folders it is given back:
+installed. Such installations run this file, which adds the given folders back to `sys.path`:
 
     python -I launch.py FOLDER... -m MODULE [ARGUMENT...]
 
-It must import nothing that Python has not loaded by itself, until the path has been cleaned.
+Until `sys.path` has been cleaned, this file may import only modules that Python loads at startup.
 """
 
 import os
@@ -16,13 +16,17 @@ ISOLATED = "-I"
 
 
 def arguments(module: str) -> list[str]:
-    """Return what makes a new Python run a module from the same installation as this one."""
+    """Return the arguments that make a new Python process run `module` from this installation."""
     folders = _hidden_by_isolation()
     return [ISOLATED, *([__file__, *folders] if folders else []), "-m", module]
 
 
 def clean_path() -> None:
-    """Do what is still possible in a process that was started without isolation."""
+    """Remove the working directory and PYTHONPATH's folders from `sys.path`.
+
+    This is the fallback for a process started without `-I`. The folders of the standard library, of
+    site-packages and of this package stay.
+    """
     standard = os.path.dirname(os.__file__)
     needed = {_home(), standard, site.USER_SITE, *site.getsitepackages()}
     needed |= {os.path.join(standard, "lib-dynload"), os.path.join(sys.base_prefix, "DLLs")}
@@ -35,13 +39,13 @@ def _home() -> str:
 
 
 def _from_environment() -> set[str]:
-    """Return the working directory, and what PYTHONPATH names."""
+    """Return the working directory and the folders in PYTHONPATH, unless running under `-I`."""
     if sys.flags.isolated:
         return set()
     folders = ["", *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     try:
         return set(map(os.path.abspath, folders))
-    except OSError:  # The working directory is gone, and whatever was relative to it.
+    except OSError:  # The working directory is gone, so relative paths cannot be resolved.
         return {os.path.normpath(folder) for folder in folders}
 
 
@@ -53,7 +57,7 @@ def _hidden_by_isolation() -> list[str]:
     if site.ENABLE_USER_SITE and site.USER_SITE:
         hidden.add(site.USER_SITE)
     folders = [folder for folder in sys.path if folder in hidden or folder in usual]
-    while folders and folders[-1] not in hidden:  # Those that come first must stay ahead.
+    while folders and folders[-1] not in hidden:  # Keep earlier folders, to preserve order.
         folders.pop()
     return list(dict.fromkeys(folders))
 
@@ -66,7 +70,7 @@ def _run() -> None:
     first = next((at for at, folder in enumerate(sys.path) if folder in usual), len(sys.path))
     later, sys.path[first:] = sys.path[first:], []
     for folder in sys.argv[1:end]:
-        site.addsitedir(folder)  # It reads the .pth file of an editable installation.
+        site.addsitedir(folder)  # This also reads an editable installation's .pth file.
     sys.path += [folder for folder in later if folder not in sys.path]
     del sys.argv[: end + 1]
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

@@ -15,13 +15,14 @@ Json = dict[str, Any]
 Version = tuple[int, ...]
 FileStatus = Literal["fresh", "stale", "deleted", "unverified"]
 Status = Literal["current", "stale", "unverified"]
-# Only the role "agent" is listed, routed to or resumed. The others just hold findings.
+# Only records with the role "agent" are listed, routed to or resumed. The other roles just hold
+# findings: a main conversation's, the user's notes, or those received from a team.
 Role = Literal["agent", "main", "notes", "team"]
 Kind = Literal[
     "summary",  # an agent's latest report, or a final answer in a main conversation
     "report",  # an earlier report of an agent that was resumed
     "note",
-    "learning",  # a remark along the way
+    "learning",  # a remark that an agent made while working, outside its report
     "compaction",  # the summary that replaced an agent's context
     "task",
     "registration",  # the task of an agent that was registered by hand
@@ -32,7 +33,7 @@ TASK_KINDS = ("task", "registration")
 ADDED_KINDS = ("note", "registration")  # People add these. The rest come from transcripts.
 
 DEFAULT_TYPE = "general-purpose"
-NOTES_ID = "own notes"  # holds the user's notes. No real agent's id has a space.
+NOTES_ID = "own notes"  # the pseudo-agent with the user's notes. No real id has a space.
 
 
 class Span(Struct, frozen=True, omit_defaults=True):
@@ -48,15 +49,17 @@ class Span(Struct, frozen=True, omit_defaults=True):
 
 
 class View(Struct, frozen=True, omit_defaults=True):
-    """The lines that an agent saw of a file, as a hash. Without spans, its text is not known.
+    """A hash of the lines that an agent saw of a file. Empty `spans` means the text is unknown.
 
-    A moment is a Unix time in milliseconds, raised if needed so that it grows with each step.
+    A *moment*, here and elsewhere, is a Unix time in milliseconds. It is raised where needed so
+    that each step in a transcript is later than the one before.
     """
 
     moment: int
     spans: tuple[Span, ...] = ()
     digest: bytes = b""
-    # For shell output, which a hook may have replaced: its line count, then some lines' checksums.
+    # Only for shell output: its line count, then the checksums of some lines. These help to detect
+    # output that another hook replaced, so that it was never the file's text.
     sample: tuple[int, ...] = ()
 
     @property
@@ -72,20 +75,20 @@ class KnownFile(Struct, omit_defaults=True):
     lines: int = 0
     chars: int = 0
     modified: bool = False
-    in_context: bool = True  # False once a compaction has dropped it
+    in_context: bool = True  # False once a compaction has dropped it from the agent's context
     declared: bool = False  # hashed by `register_agent` or `log_work`, not seen in a transcript
     declared_modified: bool = False
-    checksums: list[bytes] = []  # for each span, a CRC-32 a line, to locate changes
+    checksums: list[bytes] = []  # for each span, one CRC-32 per line, to locate changes
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
-    """Everything that an agent had seen when it said something."""
+    """The files that an agent had seen by the time it wrote a section."""
 
-    since: int  # the moment at which its work began
+    since: int  # the moment at which the agent started work
     reads: tuple[tuple[str, View], ...] = ()  # of project files
     merkle_root: bytes = b""  # over `reads`
-    # Paths in its commands and search results, with their moments. It may have seen some of their
-    # text. A path outside the project is absolute.
+    # Paths in the agent's commands and search results, each with its moment. The agent may have
+    # seen part of these files' text. A path outside the project is absolute.
     glimpses: tuple[tuple[str, int], ...] = ()
     outside: tuple[str, ...] = ()  # files outside the project that it read
     complete: bool = True  # False if some reads are unknown, as in an earlier version's data
@@ -96,13 +99,13 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
 
 
 class Section(Struct, frozen=True, omit_defaults=True):
-    """A part of something that was said. A section of a report or a note is a *finding*."""
+    """A part of a message, a task or a note. A section of a report or a note is a *finding*."""
 
     id: str
     kind: Kind
     moment: int
     text: str
-    headings: tuple[str, ...] = ()  # above it, outermost first
+    headings: tuple[str, ...] = ()  # the headings above the section, outermost first
     snapshot: Snapshot = Snapshot(0)
 
     @property
@@ -115,7 +118,7 @@ class Section(Struct, frozen=True, omit_defaults=True):
 
     @property
     def titled_text(self) -> str:
-        """The text, below one line that has its two nearest headings."""
+        """The text, preceded by a title line made of its two innermost headings."""
         title = " > ".join(map(plain_heading, self.headings[-2:]))
         return f"{title}:\n{self.text}" if title else self.text
 
@@ -125,7 +128,7 @@ class Section(Struct, frozen=True, omit_defaults=True):
 
 
 class Retraction(Struct, frozen=True):
-    """Withdraws a finding, and the same words wherever else they had been said before `at`."""
+    """Withdraws a finding, and any copy of its text that was written before the time `at`."""
 
     finding_id: str
     text_hash: str
@@ -169,22 +172,22 @@ class Agent(Struct, omit_defaults=True):
     id: str
     role: Role = "agent"
     client: str = ""
-    client_id: str = ""  # the client's id for it, if another agent has taken that id here
+    client_id: str = ""  # the client's own id, set only if that collided with another agent's
     version: Version = ()
     session: str = ""
     checkout: str = ""
-    transcripts: tuple[str, ...] = ()  # deleted ones too
+    transcripts: tuple[str, ...] = ()  # paths, including those of transcripts since deleted
     title: str = ""  # the first words of its task
     prompt_hash: str = ""
     started: float = 0.0
     last_turn: float = 0.0
     usage: Usage = Usage()
-    briefing_hash: str = ""  # of the briefing that its transcript shows, if any
+    briefing_hash: str = ""  # of the briefing found in its transcript, if any
     answered: bool = False  # its transcript ends with a reply
     is_continued: bool = False  # its transcript continues an earlier one
     delegation: Delegation = Delegation()
     added: Added = Added()
-    # The store keeps these two in step with the agent's files.
+    # The store derives these two fields from the agent's files.
     folders: tuple[str, ...] = ()
     file_count: int = 0
 
@@ -206,23 +209,23 @@ class Agent(Struct, omit_defaults=True):
 
     @property
     def source(self) -> str:
-        """Say whose words its findings are."""
+        """Return the name shown as the author of this agent's findings."""
         names = {"main": "a main conversation", "notes": "the user's notes"}
         return names.get(self.role) or self.description
 
     @property
     def own_id(self) -> str:
-        """Return the id by which its client knows it."""
+        """Return the id that the agent's client uses for it."""
         return self.client_id or self.id
 
     @property
     def public_id(self) -> str:
-        """Return what results give as `agent_id`."""
+        """Return the value that tool results show as `agent_id`."""
         return self.id if self.role == "agent" else self.role
 
 
 class Knowledge(Struct):
-    """An agent, with the files that it knows and all that it said."""
+    """An agent, with the files that it read or changed and the sections of all its messages."""
 
     agent: Agent
     files: dict[str, KnownFile] = {}
@@ -253,7 +256,7 @@ ReadRules = tuple[ReadRule, ...]  # The last one that matches a file decides.
 
 
 class Caller(Struct, frozen=True):
-    """Who is asking. Everything is empty when that is not known."""
+    """The session or agent that called a tool or the hook. Unknown fields are empty."""
 
     client: str = ""
     session: str = ""
@@ -262,7 +265,7 @@ class Caller(Struct, frozen=True):
     version: Version = ()
     cwd: str = ""
     can_resume: bool = False
-    read_rules: tuple[ReadRules, ...] = ()  # of each agent that will see the answer
+    read_rules: tuple[ReadRules, ...] = ()  # one rule set per agent that will see the answer
 
 
 def main_id(session: str) -> str:
@@ -275,5 +278,5 @@ def section_id(*parts: object) -> str:
 
 
 def text_hash(heading: str, text: str) -> str:
-    """Identify words under a heading, whoever said them and however they are spaced."""
+    """Hash a heading and its text, ignoring whitespace, so that copies match across authors."""
     return sha256(" ".join(f"{heading} {text}".split()).encode()).hexdigest()[:16]

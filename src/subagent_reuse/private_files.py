@@ -22,7 +22,7 @@ def opener(path: str, flags: int) -> int:
 
 
 def replace(path: str, data: bytes, mode: int = 0o600) -> None:
-    """Give a file new content, wholly or not at all."""
+    """Replace a file's content atomically."""
     temporary = f"{path}.{os.getpid()}.tmp"
     try:
         with open(temporary, "wb", opener=opener) as file:
@@ -42,7 +42,7 @@ def replace(path: str, data: bytes, mode: int = 0o600) -> None:
 
 @contextmanager
 def locked(path: str, timeout: float) -> Iterator[None]:
-    """Hold a lock between processes, or raise TimeoutError. It is released if this one dies."""
+    """Hold an inter-process lock, or raise TimeoutError. It is released if the process dies."""
     from filelock import FileLock  # Slow to import, and the hook needs no lock.
 
     with FileLock(path, timeout=timeout, mode=0o600):

@@ -30,7 +30,7 @@ _SCAN_DELAY = 0.05
 class _Handlers:
     def __init__(self, config: Config) -> None:
         self._service = Service(config)
-        self._worker = ThreadPoolExecutor(1)  # The service is for one thread.
+        self._worker = ThreadPoolExecutor(1)  # The service is not thread-safe.
         self._has_started = False
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
@@ -52,7 +52,7 @@ class _Handlers:
         config = self._service.config
         self._service.background.start(time.monotonic())
         if config.team_url and not self._has_started:
-            from .team.sharing import Sharing  # Someone who works alone never needs it.
+            from .team.sharing import Sharing  # Imported late: only teams need it.
 
             threading.Thread(target=Sharing(config).keep_syncing, daemon=True).start()
         self._has_started = True
@@ -69,7 +69,8 @@ class _Handlers:
         def call() -> str:
             who = asker(*client, dict(context.meta or {}))
             result = self._service.call(params.name, params.arguments or {}, who)
-            # OpenCode 2 parses a result, and shows the model what its script makes of that.
+            # OpenCode 2 parses the JSON for a script, whose output is what the model sees. Parsing
+            # would undo JSON escapes.
             return inert_json(json.encode(result).decode(), is_parsed=who.client == "opencode")
 
         try:
@@ -93,7 +94,7 @@ def serve(config: Config) -> NoReturn:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    sys.setswitchinterval(0.0005)  # Calls must get their turns during a background scan.
+    sys.setswitchinterval(0.0005)  # Keeps tool calls responsive during a background scan.
     asyncio.run(run())
     sys.stdout.flush()
     os._exit(0)  # The client has gone. A scan is safe to cut off, so do not wait for one.

@@ -1,4 +1,4 @@
-"""Compare a checkout's files with what agents saw. Their text is never stored."""
+"""Compare a checkout's files with the hashes of what agents saw. File text is never stored."""
 
 import math
 import os
@@ -20,7 +20,7 @@ _TOO_RECENT_NS = 2_000_000_000
 
 
 class Files(Protocol):
-    """The project's files at one time: a checkout, or the past that `report` replays."""
+    """The project's files at one time: a real checkout, or a past state replayed by `report`."""
 
     def exists(self, path: str) -> bool: ...
     def is_folder(self, path: str) -> bool: ...
@@ -29,18 +29,21 @@ class Files(Protocol):
 
 
 class _File(NamedTuple):
-    """A regular file. Any change to it gives another value, so it can be the key of a cache."""
+    """A regular file's path and metadata. Any write changes the value, so it can be a cache key."""
 
     real_path: str
     size: int
     mtime_ns: int
     ctime_ns: int
     inode: int
-    unsettled: object  # differs between calls while timestamps cannot be trusted
+    unsettled: object  # unique per Checkout if timestamps are unreliable, to bypass the cache
 
 
 class Checkout:
-    """One look at a checkout: make a new one for each call. `deadline` is a monotonic time."""
+    """A cached view of a checkout's files. Make a new one for each tool call, to see changes.
+
+    `deadline` is on the monotonic clock.
+    """
 
     def __init__(self, root: str, deadline: float = math.inf) -> None:
         self.root = root
@@ -53,13 +56,13 @@ class Checkout:
 
     @property
     def listing(self) -> Listing:
-        """Raise ReuseError if the files cannot be listed."""
+        """Return the checkout's file listing, or raise ReuseError if it cannot be made."""
         if isinstance(self._listing, ReuseError):
             raise self._listing
         return self._listing
 
     def exists(self, path: str) -> bool:
-        """Tell whether something other than a folder is there."""
+        """Tell whether a path exists and is not a folder."""
         return self._find(path) != "deleted"
 
     def is_folder(self, path: str) -> bool:
@@ -75,7 +78,7 @@ class Checkout:
         return os.path.join(self.root, self._on_disk(path))
 
     def digest(self, path: str, view: View) -> bytes | None:
-        """Hash today's lines at a view's spans. None means that they cannot be compared."""
+        """Hash the file's current lines in a view's spans, or return None if that is impossible."""
         file = self._find(path)
         return _digest(file, view.spans) if isinstance(file, _File) and view.spans else None
 
@@ -92,7 +95,7 @@ class Checkout:
         return "unverified" if view.sample and self._was_never_shown(path, view) else "stale"
 
     def written_since(self, path: str, moment: int) -> bool:
-        """Tell whether a file was written after a moment. A missing one was not."""
+        """Tell whether a file was written after a moment. Return False for a missing file."""
         try:
             stat = os.stat(self.full_path(path))
         except PermissionError:
@@ -101,7 +104,8 @@ class Checkout:
             return False
         if stat.st_mtime_ns // 1_000_000 > moment:
             return True
-        # `mv` and `cp -p` keep the old mtime. Only ctime shows them, but so it does a `chmod`.
+        # `mv` and `cp -p` keep the old mtime, so only ctime reveals them. But `chmod` sets ctime
+        # too, so it counts only for an uncommitted file, or if the files cannot be listed.
         is_touched = stat.st_ctime_ns // 1_000_000 > moment
         return is_touched and (
             isinstance(self._listing, ReuseError) or path in self._listing.uncommitted
@@ -117,7 +121,7 @@ class Checkout:
         return None if data is None else hashing.lines_of(hashing.decode(data))
 
     def declare(self, path: str, moment: int, *, modified: bool = False) -> KnownFile:
-        """Hash a file for someone who says that they know it."""
+        """Hash a file as it is on disk, for a caller that declares it read or modified."""
         file = KnownFile(path, View(moment), modified=modified)
         file.declared, file.declared_modified = True, modified
         if (lines := self.lines(path)) is not None:
@@ -144,7 +148,12 @@ class Checkout:
             return error
 
     def _was_never_shown(self, path: str, view: View) -> bool:
-        """Tell whether shell output was something other than the file, as a hook can make it."""
+        """Tell whether the shell output in a view was probably not the file's text.
+
+        Another hook can replace a command's output. That is assumed if no sampled line is in the
+        file, and either the file has not been written since, or the lines asked for are more than
+        twice as many as the output had.
+        """
         length, *sample = view.sample
         lines, file = self.lines(path) or [], self._find(path)
         if not isinstance(file, _File) or set(hashing.checksums(lines)).intersection(sample):
@@ -183,7 +192,7 @@ class Checkout:
         return _File(real, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino, unsettled)
 
     def _on_disk(self, path: str) -> str:
-        """The index keeps names in composed Unicode, which need not be how the disk has them."""
+        """Return a path in the disk's Unicode form, which can differ from the index's NFC."""
         return path if path.isascii() or not self._is_here else spelling.on_disk(path, self.root)
 
 
@@ -206,7 +215,7 @@ def _hash(lines: list[str], spans: tuple[Span, ...]) -> bytes:
 
 
 def _read(file: _File) -> bytes | None:
-    # The flags guard against a file that became a FIFO or a link since it was looked at.
+    # The flags guard against a file that became a FIFO or a symlink after it was stat'ed.
     flags = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
     with (
         suppress(OSError),

@@ -1,4 +1,4 @@
-"""Run git, only ever to read."""
+"""Run read-only git commands."""
 
 import math
 import os
@@ -20,12 +20,12 @@ def run(folder: str, *arguments: str, deadline: float = math.inf) -> str:
     import subprocess  # Slow to import, and most calls of the hook need no git.
 
     name = "git.exe" if os.name == "nt" else "git"
-    # A relative folder on the PATH would be the project's.
+    # Skip relative PATH entries: they could run a `git` supplied by the project.
     places = (os.path.join(path, name) for path in os.get_exec_path() if os.path.isabs(path))
     program = next((place for place in places if os.access(place, os.X_OK)), None)
     if program is None:
         raise GitError("git was not found")
-    # Variables such as GIT_DIR point at another repository. Those for settings must stay.
+    # Drop variables such as GIT_DIR, which could select another repository. Keep GIT_CONFIG*.
     env = {
         variable: value
         for variable, value in os.environ.items()

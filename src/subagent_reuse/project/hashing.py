@@ -1,4 +1,4 @@
-"""The one way in which text is normalised and hashed, be it from a transcript or from disk."""
+"""Normalise and hash text. Transcripts and files on disk both use this, so their hashes match."""
 
 import struct
 from collections.abc import Iterable, Sequence
@@ -59,7 +59,7 @@ def digest(parts: Iterable[Sequence[str]]) -> bytes:
 
 
 def checksums(lines: Iterable[str]) -> list[int]:
-    """Return a checksum a line. They only locate changes: the digest alone decides freshness."""
+    """Return one checksum per line. These only locate changes: the digest decides freshness."""
     return list(map(crc32, map(str.encode, lines)))
 
 

@@ -5,8 +5,8 @@ A repository is recognised by its `origin` remote, by the first entry of its ref
 first commit by when it was created. These are read from plain files: that is quick, and it works
 where git refuses a folder that another user owns.
 
-Each project has a small file in `projects/` in the data folder. That is apart from the index, so
-that the hook can read it while the index is busy.
+Each project has a small file in `projects/` in the data folder. These files are separate from the
+index, so that the hook can read them while the index is busy.
 """
 
 import os
@@ -26,32 +26,33 @@ from .project import Project
 
 
 class Fingerprint(Struct, frozen=True):
-    """What git knows of a repository. It is empty for a plain folder."""
+    """The facts that identify a git repository. All are empty for a plain folder."""
 
     origin: str = ""  # a hash of the remote's name
     first_entry: str = ""  # a hash of the reflog's first line: the first commit, or the clone
-    first_commit: str = ""  # that this line names
-    created: int = 0  # when git wrote its `description`, in nanoseconds
+    first_commit: str = ""  # the commit id in that reflog line
+    created: int = 0  # the mtime of `.git/description`, in nanoseconds
 
     def __bool__(self) -> bool:
         return bool(self.origin or self.first_entry or self.created)
 
     def is_earlier_state_of(self, now: "Fingerprint") -> bool:
-        """Tell whether both are of one clone, whatever has become of its remote."""
+        """Tell whether both fingerprints are of the same clone, even if its remote has changed."""
         if self.first_entry:
             return self.first_entry == now.first_entry
         return bool(self.created) and self.created == now.created
 
 
 class Identity(Struct):
-    id: str  # under which the index files it: its first folder, with a suffix if that was taken
+    id: str  # the project's key in the index: its first folder, plus a suffix if that was taken
     folder: str
     fingerprint: Fingerprint = Fingerprint()
     former_folders: list[str] = []
     first_seen: float = 0.0
-    arrived: float = 0.0  # when it was last seen to take its folder over from another repository
+    arrived: float = 0.0  # when it was last seen to replace another repository in its folder
     disabled: bool = False
-    # What the index holds under its id may be from before this repository was in the folder.
+    # True until it is checked that the data indexed under this id is this repository's. The data
+    # may date from before the repository was in the folder.
     is_unconfirmed: bool = False
 
     @property
@@ -68,17 +69,17 @@ class Identities:
             self.all = sorted(filter(None, map(self._read, names)), key=_latest_first)
 
     def of(self, project: Project) -> Identity:
-        """Return a project's identity, and record what is new about it."""
+        """Find or create a project's identity, and save any change of folder or fingerprint."""
         folder = project.key
         here = [known for known in self.all if _is_at(known, folder)]
-        if not project.is_here(folder):  # Only its history is left.
+        if not project.is_here(folder):  # The folder is gone, or on another machine.
             moved = (known for known in self.all if folder in known.former_folders)
             return next(iter(here), None) or next(moved, Identity(folder, folder))
         now = fingerprint(project)
         candidates = chain(
             (known for known in here if _is_same(known, now, project)),
             (known for known in self.all if _has_moved(known, now, project)),
-            (known for known in here if not known.fingerprint),  # It had no repository yet.
+            (known for known in here if not known.fingerprint),  # a plain folder when last seen
         )
         found = next(candidates, None) or self._new(folder, now)
         updated = moved_to(structs.replace(found, fingerprint=now), folder)
@@ -92,7 +93,7 @@ class Identities:
         return updated
 
     def split_off(self, identity: Identity) -> Identity:
-        """Give a repository a new id. The old one is left for the repository whose data it has."""
+        """Give a repository a new id, because the data under its old id is another repository's."""
         new = structs.replace(
             self._new(identity.folder, identity.fingerprint),
             fingerprint=identity.fingerprint,
@@ -109,7 +110,7 @@ class Identities:
         return [known for known in others if known.folders & identity.folders]
 
     def is_disabled(self, project: Project, identity: Identity) -> bool:
-        """Outside git, a folder is also part of every folder above it."""
+        """Tell whether a project is disabled. Outside git, a disabled folder above it counts."""
         above = () if project.git_dir else tuple(paths.ancestors(paths.parent(project.key)))
         return identity.disabled or any(k.disabled and k.folder in above for k in self.all)
 
@@ -177,7 +178,10 @@ def _latest_first(known: Identity) -> float:
 
 
 def _is_at(known: Identity, folder: str) -> bool:
-    """A disk that ignores case or Unicode form has several names for one folder."""
+    """Tell whether a known project is in `folder`, allowing for case and Unicode form.
+
+    A disk that ignores those has several names for one folder.
+    """
     is_alike = spelling.folded(known.folder) == spelling.folded(folder)
     return known.folder == folder or (is_alike and spelling.on_disk(known.folder) == folder)
 
@@ -190,7 +194,9 @@ def _is_same(known: Identity, now: Fingerprint, project: Project) -> bool:
         return before.origin == now.origin
     if not (now and before.first_commit.isalnum()):
         return False
-    try:  # It may have been cloned again, or git may have expired the reflog's first line.
+    # The repository may have been cloned again, or git may have expired the reflog's first line.
+    # So check whether it contains the recorded commit.
+    try:
         git.run(project.root, "cat-file", "-e", before.first_commit)
     except git.GitError:
         return False
@@ -198,7 +204,10 @@ def _is_same(known: Identity, now: Fingerprint, project: Project) -> bool:
 
 
 def _has_moved(known: Identity, now: Fingerprint, project: Project) -> bool:
-    """A second clone is a project of its own, for as long as the first is still in its place."""
+    """Tell whether a known repository has moved to this project's folder.
+
+    A second clone is a separate project as long as the first is still in its own folder.
+    """
     before = known.fingerprint
     if not (before.is_earlier_state_of(now) or (now.origin and now.origin == before.origin)):
         return False

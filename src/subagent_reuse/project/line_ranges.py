@@ -1,4 +1,4 @@
-"""Which lines an agent saw, and which of today's it should read again."""
+"""Work out which lines of a file an agent saw, and which of them have changed since."""
 
 from collections.abc import Iterator
 
@@ -8,25 +8,25 @@ from . import hashing
 Range = tuple[int, int]  # first and last line
 
 _MOST_RANGES = 12
-# Past this many pairs of lines to compare, everything between the first and last change counts.
+# Above this many line pairs, skip the diff and report all from the first change to the last.
 _MOST_PAIRS = 4_000_000
 _EMPTY_LINE = hashing.pack(hashing.checksums([""]))
 
 
 def seen(file: KnownFile) -> str:
-    """Return the lines of a partial view, as in "1-40,80-90". A whole one gives ""."""
+    """Return the line ranges that an agent saw, as in "1-40,80-90", or "" for the whole file."""
     if file.view.whole:
         return ""
     ranges = []
     for span, checksums in zip(file.view.spans, file.checksums, strict=False):
-        # The empty line that the client shows after a final newline is no line of the file.
+        # Do not count the empty line that the client shows after a final newline.
         count = span.count or len(checksums) // 4 - checksums.endswith(_EMPTY_LINE)
         ranges.append((span.start, span.start + max(count, 1) - 1))
     return written(ranges)
 
 
 def changed(file: KnownFile, lines: list[str]) -> str:
-    """Return the lines to re-read, by today's numbers. For a removal, that is the line after it."""
+    """Return the changed ranges, by current line numbers. A deletion marks the line after it."""
     last = max(len(lines) - (not lines[-1]), 1)
     ranges = [
         (min(first, last), min(end, last))
@@ -41,13 +41,13 @@ def _changed_in(span: Span, old: list[int], lines: list[str]) -> Iterator[Range]
     first = span.start + span.trimmed * hashing.leading_blanks(hashing.window(lines, span))
     if span.start == 1 and span.count is None:
         yield from ((first + at, first + max(end - 1, at)) for at, end in _differences(old, new))
-    else:  # Lines may have moved in from parts that were never seen.
+    else:  # Compare by position, since lines may have moved in from parts that were not read.
         places = range(max(len(old), len(new)))
         yield from ((first + at,) * 2 for at in places if old[at : at + 1] != new[at : at + 1])
 
 
 def _differences(old: list[int], new: list[int]) -> Iterator[Range]:
-    """Yield the half-open stretches of `new` that are not in `old`."""
+    """Yield the half-open index ranges in which `new` differs from `old`."""
     from difflib import SequenceMatcher  # Slow to import, and the hook seldom needs it.
 
     head = tail = 0

@@ -1,4 +1,4 @@
-"""List a checkout's files: those that git tracks or does not ignore, or outside git all."""
+"""List a checkout's tracked and unignored files. Outside git, walk the folder instead."""
 
 import os
 from collections.abc import Iterator
@@ -13,7 +13,10 @@ _NOT_WALKED = {".git", ".claude", ".venv", "venv", "node_modules", "__pycache__"
 
 
 class Listing:
-    """Includes submodules and nested clones. Raises ReuseError if it cannot be completed."""
+    """A checkout's files, including those of submodules and nested clones.
+
+    The constructor raises ReuseError if the list cannot be completed.
+    """
 
     def __init__(self, root: str, deadline: float) -> None:
         self.paths: list[str] = []

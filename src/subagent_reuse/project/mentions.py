@@ -13,14 +13,15 @@ from .project import Project
 
 
 class Named(NamedTuple):
-    files: dict[str, list[Mention]]  # with the places where the text names each
+    files: dict[str, list[Mention]]  # each file, with the places where the text names it
     missing: list[str]  # words that look like a path, but match no file
 
 
 class Resolver:
-    """Resolves paths for someone who knows some files. A short name means one of those, if it can.
+    """Resolves the paths in a text, given the files that its author read (`known`).
 
-    A name that matches none of them and several others stands for all of those.
+    A partial path means a known file if one matches. Otherwise it means every project file that
+    matches.
     """
 
     def __init__(self, project: Project, checkout: Checkout, known: Iterable[str]) -> None:
@@ -32,7 +33,10 @@ class Resolver:
             self._by_stem.setdefault(_stem(path), []).append(path)
 
     def named_in(self, text: str, *, only_known: bool = False) -> Named:
-        """With `only_known`, the project's files need not be listed, which takes time."""
+        """Return the files that a text names.
+
+        `only_known` matches only the known files, which avoids the slow listing of the project.
+        """
         named = Named({}, [])
         for mention in prose.mentions(text):
             if not (path := self._relative(mention.path)):

@@ -7,7 +7,7 @@ from ..model import Snapshot, View
 
 
 def snapshot(since: int, reads: Iterable[tuple[str, View]]) -> Snapshot:
-    """Return a snapshot of some reads, with their root."""
+    """Return a snapshot of the given reads, with their Merkle root."""
     pairs = tuple(reads)
     return Snapshot(since, pairs, root((path, view.digest) for path, view in pairs))
 

@@ -1,4 +1,4 @@
-"""Which folders are one project, and what a path is called inside it."""
+"""Decide which folders belong to one project, and convert paths to project-relative form."""
 
 import os
 import re
@@ -45,7 +45,7 @@ class Project:
         return [paths.parent(link) for link in links if link]
 
     def add_checkouts(self, roots: Iterable[str]) -> None:
-        """Count these as worktrees too, unless another project has since taken their place."""
+        """Add folders as checkouts of this project, except any that hold another project."""
         new = {
             root
             for root in set(roots) - set(self.checkouts)
@@ -86,7 +86,7 @@ class Project:
         """Return the checkout to check files against, for someone working in `cwd` now."""
         checkout = self.checkout_of(cwd) if cwd else self.root
         checkout = checkout if self.is_here(checkout) else self.root
-        if self.git_dir == f"{checkout}/.bare":  # It has no files, only worktrees beside it.
+        if self.git_dir == f"{checkout}/.bare":  # A bare repository: its files are in worktrees.
             worktrees = filter(self.is_here, self.worktrees())
             return max(worktrees, key=os.path.getmtime, default=checkout)
         return checkout
@@ -108,7 +108,7 @@ class Project:
         return next((root for root, _ in roots.most_common(1) if self.is_here(root)), "")
 
     def relative(self, path: str, base: str = "") -> str | None:
-        """Return a path's name in the project ("" for its root), or None if it is outside."""
+        """Return a path relative to the project ("" for its root), or None if it is outside."""
         if "\0" in path or len(path) > limits.PATH_CHARS:
             return None
         full = paths.canonical(path, base or self.root, windows=self.windows)
@@ -139,7 +139,8 @@ class Project:
             _, key, git_dir = self._locate(folder[: worktree.start()])
             return folder[: worktree.end()].rstrip("/"), key, git_dir
         for root in paths.ancestors(folder):
-            # A dotfiles repository in the home folder does not make all below it one project.
+            # A dotfiles repository in the home folder must not turn all its subfolders into one
+            # project.
             if self.is_here(f"{root}/.git") and (root == folder or not _is_home(root)):
                 own = self._pointer(root, ".git")
                 shared = own and self._pointer(own, "commondir")
@@ -179,7 +180,7 @@ class Project:
         real = paths.canonical(os.path.realpath(path), windows=self.windows)
         if real.startswith("//") or (self.windows and real.isascii()):
             return real
-        if real not in self._on_disk:  # `realpath` leaves case and Unicode form as it got them.
+        if real not in self._on_disk:  # `realpath` does not correct case or Unicode form.
             listed = spelling.on_disk(real)
             listed = listed if listed == real else os.path.realpath(listed)
             self._on_disk[real] = paths.canonical(listed, windows=self.windows)

@@ -1,4 +1,4 @@
-"""Tell when names that differ in case or in Unicode form are one entry on this disk."""
+"""Match file names that differ only in case or Unicode form to their entry on this disk."""
 
 import os
 from contextlib import suppress
@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Literal
 from unicodedata import normalize
 
-_LONGEST_NAME = 1024  # No disk has more, and putting a long run of accents in order is quadratic.
+_LONGEST_NAME = 1024  # No file system allows more, and normalising many accents is quadratic.
 
 
 def forms(path: str) -> set[str]:
-    """Return a path as it is, composed and decomposed."""
+    """Return a path as given, and in the Unicode forms NFC and NFD."""
     return {path} if path.isascii() else {path, _normal("NFC", path), _normal("NFD", path)}
 
 
@@ -19,7 +19,10 @@ def folded(path: str) -> str:
 
 
 def on_disk(path: str, folder: str = "") -> str:
-    """Return an absolute path, or one below `folder`, as the folders on its way list it."""
+    """Respell each segment of a path as its parent folder lists it.
+
+    The path is absolute, or else relative to `folder`.
+    """
     names = path.split("/")
     here = folder.rstrip("/")
     for at, name in enumerate(names):
@@ -29,21 +32,23 @@ def on_disk(path: str, folder: str = "") -> str:
                 break
             names[at], here = listed, f"{here}/{listed}"
         else:
-            here = name  # nothing, or a drive
+            here = name  # empty for a POSIX root, or a Windows drive
     return "/".join(names)
 
 
 def composed(path: str, folder: str) -> str:
-    """Return a path below `folder` in composed form, unless that is the name of something else."""
+    """Return a path below `folder` in NFC, unless that would stop it from naming the same file."""
     other = _normal("NFC", path)
     is_one = other == path or on_disk(other, folder) == on_disk(path, folder)
     return other if is_one or not os.path.lexists(f"{folder}/{on_disk(path, folder)}") else path
 
 
 def _entry(folder: str, name: str) -> str | None:
-    """Another case counts only if the disk ignores it. Another form counts if it is the only one.
+    """Return the entry of `folder` that `name` refers to, or None if there is none.
 
-    Clients and models compose the names that they write down, even where the disk does not.
+    A difference in case matches only if the disk ignores case. A difference in Unicode form matches
+    if exactly one entry fits, because clients and models write names in NFC even where the disk
+    does not.
     """
     if not name:
         return name

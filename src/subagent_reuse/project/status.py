@@ -6,7 +6,8 @@ current     (a) Every project file that its agent had read is as the agent saw i
             (c) No file written since, except those read whole, has one of its code names.
 unverified  Anything else, including a check that could not be completed.
 
-The rule knows no programming language and no phrase. When it cannot tell, it never says current.
+A code name is an identifier in the finding's text: see `prose.code_names`. The rule does not depend
+on any programming language or wording. When in doubt, it never says current.
 """
 
 import os
@@ -41,7 +42,7 @@ class Verdict(Struct):
 
 
 class Checker:
-    """Checks findings against one look at a checkout."""
+    """Checks findings against a checkout, and caches what it reads from there."""
 
     def __init__(self, project: Project, checkout: Checkout) -> None:
         self.checkout = checkout
@@ -55,9 +56,10 @@ class Checker:
     def check(
         self, section: Section, *, is_received: bool = False, counts_searches: bool = False
     ) -> Verdict:
-        """Check a section. One that names a worktree by its path is checked in that worktree.
+        """Check a section. If it names a path in a worktree, it is checked in that worktree.
 
-        With `counts_searches`, a file that the agent saw in search results counts as read.
+        `is_received` marks a section that came from a teammate. With `counts_searches`, a file that
+        the agent saw in search results counts as read.
         """
         worktree = self._project.checkout_named(prose.paths_in(section.full_text))
         searched = {path for path, _ in section.snapshot.glimpses if counts_searches}
@@ -107,8 +109,8 @@ class Checker:
         today = ((path, checkout.digest(path, view) or b"?") for path, view in snapshot.reads)
         for path, view in () if merkle.root(today) == snapshot.merkle_root else snapshot.reads:
             status = checkout.status(path, view)
-            # With no text to compare, only the file's time can vouch for it, and only on the
-            # machine where the agent ran.
+            # With no hash to compare, fall back on the file's timestamps. They are meaningful
+            # only on the machine where the agent ran.
             if status == "unverified" and not is_received:
                 status = "stale" if checkout.written_since(path, view.moment) else "fresh"
             if status != "fresh":
@@ -134,7 +136,7 @@ class Checker:
         return unread or self._new_use(section, named, verdict)
 
     def _unread(self, section: Section, named: Named, verdict: Verdict) -> str:
-        """Rule (b)."""
+        """Rule (b). Return why the section fails it, or "". Also marks the files in `verdict`."""
         views: dict[str, list[View]] = {}
         for path, view in section.snapshot.reads:
             views.setdefault(path, []).append(view)
@@ -164,7 +166,11 @@ class Checker:
         return False
 
     def may_have_been_removed(self, path: str, since: int) -> bool:
-        """Removing a file sets its folder's time. If none was set, the file was never there."""
+        """Tell whether a missing path could be a file that was deleted after `since`.
+
+        Deleting a file updates its folder's mtime. So if no folder that could have held the file
+        has changed, the file was never there.
+        """
         checkout, extension = self.checkout, prose.extension(path)
         is_file_name = extension and (
             "/" in path or prose.has_common_type(path) or extension in checkout.listing.extensions
@@ -176,13 +182,14 @@ class Checker:
         return any(checkout.written_since(folder, since) for folder in checkout.listing.folders)
 
     def _new_use(self, section: Section, named: Named, verdict: Verdict) -> str:
-        """Rule (c)."""
+        """Rule (c). Return why the section fails it, or "". Also marks the file in `verdict`."""
         snapshot = section.snapshot
         names = prose.code_names(section.full_text, list(chain(*named.files.values())))
         if names and self.checkout.listing.is_sparse:
             raise ReuseError("the checkout is sparse")
         whole = {path for path, view in snapshot.reads if view.whole}
-        # The agent's own changes to a file are part of its view, however long after its start.
+        # The agent's own edits are already in its view of a file. So for a file that it read, count
+        # only writes after that view, rather than all since the agent started.
         seen_at = {path: view.moment for path, view in snapshot.reads}
         for path in self._written_since(snapshot.since) if names else ():
             if path in whole or not self.checkout.written_since(path, seen_at.get(path, 0)):
@@ -196,7 +203,7 @@ class Checker:
         found = []
         for path in self.checkout.listing.paths:
             self._check_time()
-            # Transcripts can be kept in the project, and they repeat every name.
+            # Skip transcripts stored in the project: they contain every finding's code names.
             if self.checkout.written_since(path, since) and not _is_transcript(path):
                 found.append(path)
         return found

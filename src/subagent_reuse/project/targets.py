@@ -17,7 +17,7 @@ class Targets(Struct):
 
 
 def listed(spellings: Iterable[str], project: Project, files: Files) -> Targets:
-    """Resolve a list of paths. One that does not exist is a file yet to be created."""
+    """Resolve a list of paths. A path that does not exist is taken for a file to be created."""
     found, folders, outside = [], [], []
     for spelled in spellings:
         name = _resolve(spelled, project, files)
@@ -31,7 +31,10 @@ def listed(spellings: Iterable[str], project: Project, files: Files) -> Targets:
 
 
 def written_in(text: str, project: Project, files: Files) -> Targets:
-    """Find the project's paths in prose. Unlike a list, it holds much that only looks like one."""
+    """Find the project's paths in prose.
+
+    Many words only look like paths, so a path must exist, or be a file name in an existing folder.
+    """
     guesses = listed(prose.paths_in(text)[: limits.LIST_ITEMS], project, files)
 
     def is_plausible(path: str) -> bool:
@@ -45,7 +48,11 @@ def written_in(text: str, project: Project, files: Files) -> Targets:
 
 
 def _resolve(spelled: str, project: Project, files: Files) -> str | None:
-    """Return the first reading of a path that exists, the one file so named, or the plainest."""
+    """Return the project path that a written path means, or None if it is outside the project.
+
+    Prefer an interpretation that exists, then the only file whose path ends that way, and last the
+    path as written, without any `@` or line number.
+    """
     plain = paths.without_position(spelled.strip().removeprefix("@").replace("\\", "/"))
     for name in _readings((spelled, paths.without_position(spelled), plain), project):
         if files.exists(name) or files.is_folder(name):

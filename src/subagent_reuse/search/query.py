@@ -1,4 +1,4 @@
-"""Take a query or a task apart: a task into its questions, and a question into terms."""
+"""Split a task into questions, and a query into search terms."""
 
 import re
 
@@ -8,7 +8,7 @@ from ..text.terms import terms, terms_of_word, words
 _MAX_CHARS = 12_000
 _MAX_TERMS = 150
 _MAX_QUESTIONS = 14
-# Reports seldom ask questions, so these words would count as rare and telling.
+# Reports seldom ask questions, so ranking would otherwise weight these words as rare terms.
 _STOP_WORDS = """a about after all also an and any anything anywhere are as at be been before but by
 can could did do does each for from get had happen happens has have how i if in into is it its me my
 of on or our please should so some tell than that the their them then there these they this to us
@@ -34,7 +34,10 @@ def questions(task: str) -> list[str]:
 
 
 def _with_file_names(text: str) -> str:
-    """A path's folders and extension would match every file beside it."""
+    """Replace each path with its file name, without the extension.
+
+    The folders and the extension would match many unrelated files.
+    """
     for path in sorted(prose.paths_in(text), key=len, reverse=True):
         if prose.extension(path) and ("/" in path or "\\" in path or prose.has_common_type(path)):
             text = text.replace(path, paths.name(path.replace("\\", "/")).rpartition(".")[0])

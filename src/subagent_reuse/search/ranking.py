@@ -1,7 +1,7 @@
-"""The one ranking, for `recall`, `get_context`, routing and briefings.
+"""The ranking shared by `recall`, `get_context`, routing and briefings.
 
-FTS5 proposes candidates. They are scored here with BM25 over a section's text and headings, and
-raised if their agent's task has the query's terms too. Status is not looked at.
+FTS5 proposes candidate sections. They are scored here with BM25 over their text and headings, and
+boosted if their agent's task has the query's terms too. A finding's status plays no part.
 """
 
 import math
@@ -16,12 +16,14 @@ from ..store.workspace import Workspace
 from .query import query_terms
 
 _CANDIDATES = 60
-_K1, _B = 1.6, 0.5  # BM25's constants, for repeats of a term and for length
-_USUAL_TERMS = 80  # in a section
+_K1, _B = 1.6, 0.5  # BM25's term-frequency saturation and length normalisation
+_USUAL_TERMS = 80  # the average section length that BM25 assumes, in terms
 _TASK_WEIGHT = 0.3
 _KIND_WEIGHTS = {"note": 1.3, "learning": 0.5, "compaction": 0.5}
-_UNKNOWN_WEIGHT = 0.5  # of a term that nobody has used
-_UNKNOWN_WORD_DOUBT = 2.5  # Such a word is the best sign that nothing answers a question.
+_UNKNOWN_WEIGHT = 0.5  # the weight of a query term that is not in the index
+# A query word that no section contains is the best sign that nothing answers the query. Each one
+# adds this much to the query's weight in `is_answered`, which raises the bar for a hit.
+_UNKNOWN_WORD_DOUBT = 2.5
 _MIN_ANSWER = 0.55  # see `is_answered`
 
 
@@ -29,14 +31,14 @@ class Hit(NamedTuple):
     section: Section
     agent: Agent
     score: float
-    weight: float = 0.0  # of the query's terms that the section has
+    weight: float = 0.0  # the total weight of the query terms that the section contains
     matched: int = 0  # the number of those terms
-    key: int = 0  # of the section
+    key: int = 0  # the section's key in the store
 
 
 class AgentHit(NamedTuple):
     agent: Agent
-    coverage: float  # the share of the query's weight that it has
+    coverage: float  # the share of the query's total term weight that the agent matches
 
 
 class Ranking:
@@ -49,17 +51,17 @@ class Ranking:
 
     @cached_property
     def weights(self) -> dict[str, float]:
-        """Each term's weight among sections."""
+        """Each query term's inverse document frequency over sections."""
         return _weights(self.terms, self._table, self._store.sections.count())
 
     @cached_property
     def task_weights(self) -> dict[str, float]:
-        """Each term's weight among agents' tasks."""
+        """Each query term's inverse document frequency over agents' tasks."""
         return _weights(self.terms, self._store.agent_terms, self._store.count())
 
     @cached_property
     def known_weight(self) -> float:
-        """The weight of the terms that some section has."""
+        """The total weight of the query terms that occur in at least one section."""
         return sum(weight for term, weight in self.weights.items() if self._table.count(term))
 
     def sections(self, among: Iterable[int] | None = None, limit: int = _CANDIDATES) -> list[Hit]:
@@ -74,7 +76,8 @@ class Ranking:
         A longer query needs a smaller share, since an answer seldom repeats all of a question.
         """
         unknown = [term for term in self.terms if not self._table.count(term)]
-        # Where terms are pairs of characters, many straddle two words and so prove nothing.
+        # Chinese and similar scripts are indexed as character pairs. Many pairs straddle two words,
+        # so an unknown pair counts for little.
         doubt = sum(_UNKNOWN_WORD_DOUBT if t.isascii() or len(t) > 2 else 0.5 for t in unknown)
         needed = _MIN_ANSWER * (self.known_weight + doubt) / math.sqrt(len(self.terms) or 1)
         return any(hit.weight >= needed for hit in hits[:3])
@@ -97,7 +100,7 @@ class Ranking:
         agent = self._workspace.agent(stored.agent_id)
         if (section := self._workspace.visible(stored.section, agent)) is None:
             return None
-        if section is not stored.section:  # Its retracted part must not count.
+        if section is not stored.section:  # Part of it was retracted, so count only the rest.
             counts, length = _counts(Document.of(" ".join(section.headings), section.text), weights)
         norm = _K1 * (1 - _B + _B * length / _USUAL_TERMS)
         score = sum(weights[term] * n / (n + norm) for term, n in counts.items())
@@ -114,7 +117,7 @@ class Ranking:
 
 
 def _weights(terms: list[str], table: FullText, rows: int) -> dict[str, float]:
-    """Return each term's inverse document frequency, where a term of a single row weighs 1."""
+    """Return each term's inverse document frequency, scaled so that a term in one row weighs 1."""
     counts = {term: table.count(term) for term in terms}
     return {
         term: math.log(2 + rows / count, 2 + rows) if count else _UNKNOWN_WEIGHT
@@ -123,7 +126,10 @@ def _weights(terms: list[str], table: FullText, rows: int) -> dict[str, float]:
 
 
 def _counts(document: Document, wanted: Iterable[str]) -> tuple[dict[str, int], int]:
-    """Return how often each wanted term occurs, in headings at most once, and the text's length."""
+    """Return each wanted term's count, and the text's length in terms.
+
+    A term in the headings adds 1 to its count, however often it occurs there.
+    """
     text = document.text.split()
     counts = Counter([*text, *set(document.heading.split())])
     return {term: counts[term] for term in wanted if term in counts}, len(text)

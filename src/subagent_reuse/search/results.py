@@ -21,7 +21,7 @@ _MAX_FILES = 8
 def described(
     section: Section, agent: Agent, verdict: Verdict, max_files: int = _MAX_FILES
 ) -> Json:
-    # First the files that have changed, then the others that it is about.
+    # List the files that are not fresh first, so that the limit cuts them last.
     ordered = sorted(verdict.files.items(), key=lambda pair: pair[1] == "fresh")
     files = [
         {
@@ -60,7 +60,7 @@ def findings(workspace: Workspace, file: str, limit: int, *, include_retracted: 
 
 
 def finding_unless_agent(workspace: Workspace, wanted: str) -> Json:
-    """For `show`. Return the finding with an id, or {} if the id is meant for an agent."""
+    """Look up a finding for the `show` command. Return {} if the id should go to an agent."""
     store = workspace.store
     with suppress(ReuseError):
         store.resolve(wanted)

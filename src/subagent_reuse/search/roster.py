@@ -14,7 +14,10 @@ Holders = Callable[[str], Mapping[str, KnownFile]]
 
 
 class Roster:
-    """The agents at one time. `holders` gives, for a path, what each agent knows of it."""
+    """A snapshot of a project's agents.
+
+    `holders(path)` maps the id of each agent that knows a file to its record of that file.
+    """
 
     def __init__(self, agents: Iterable[Agent], holders: Holders) -> None:
         self.agents = {agent.id: agent for agent in agents}
@@ -40,7 +43,11 @@ class Roster:
         return self._by_session.get(session, []) if session else []
 
     def near(self, folder: str, most: int) -> list[Agent]:
-        """Return the newest agents not marked done in a folder, and below it and each ancestor."""
+        """Return agents that worked in or near a folder, except those marked done.
+
+        Take the newest `most` from the folder itself, from its subtree, and from each ancestor's
+        subtree. An agent can appear more than once.
+        """
         places = [(folder, True), *((above, False) for above in ancestors(folder))]
         return [agent for place in places for agent in self._by_folder.get(place, [])[:most]]
 
@@ -67,7 +74,7 @@ class Roster:
 
 
 def _alike(holders: Holders, path: str) -> list[tuple[KnownFile, list[str]]]:
-    """Group the agents that know the same of a file, so that it is checked once for them all."""
+    """Group the agents that have the same view of a file, so that each view is checked once."""
     groups: dict[object, tuple[KnownFile, list[str]]] = {}
     for agent_id, file in holders(path).items():
         key = (file.view.digest, file.view.spans, file.lines, file.modified)
@@ -75,7 +82,8 @@ def _alike(holders: Holders, path: str) -> list[tuple[KnownFile, list[str]]]:
     return list(groups.values())
 
 
-_latest: dict[str, tuple[object, int, Roster]] = {}  # by project: a connection and a generation
+# Each project's cached roster, with the connection and the store generation that it was read at.
+_latest: dict[str, tuple[object, int, Roster]] = {}
 
 
 def current(store: Store) -> Roster:

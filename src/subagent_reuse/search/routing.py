@@ -1,4 +1,7 @@
-"""Decide whose knowledge to use, and how. Pure: the clock and the files are arguments."""
+"""Choose an earlier agent to reuse for a task, and whether to resume it.
+
+This module does no I/O of its own: the time and the files are passed in.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,13 +18,14 @@ from .roster import Roster
 
 THRESHOLD = 40
 HALF_LIFE = 3 * 86_400
-# Resuming carries the old context on every turn. This much of it may be of no use to the task.
+# A resumed agent resends its old context on every turn. Resume only if fewer than this many of
+# those tokens are irrelevant to the task.
 SPARE_TOKENS = 20_000
-# The resumed agent's first request comes some time after the advice.
+# Seconds that the prompt cache must have left, since the caller does not resume the agent at once.
 CACHE_MARGIN = 30
 
-_LINES_A_POINT = 2**40  # more than anyone can have seen
-_SUBJECT_POINTS = 60  # They order the nearest agents, and are no part of the score.
+_LINES_A_POINT = 2**40  # packs points and lines into one int; above any real line count
+_SUBJECT_POINTS = 60  # the weight of topic match when ordering `nearest`; not part of the score
 _ONE_SHOT_TYPES = ("explore", "plan")
 
 
@@ -44,7 +48,7 @@ class Match(Struct):
     agent: Agent
     score: float
     breakdown: Breakdown
-    known: list[KnownFile]  # the requested files that it knows
+    known: list[KnownFile]  # the requested files that the agent knows
 
     @property
     def rank(self) -> tuple[float, int, float, str]:
@@ -54,7 +58,7 @@ class Match(Struct):
 class Decision(Struct):
     match: Match
     resume: bool
-    why: str  # the figures behind `resume`
+    why: str  # why the agent should or should not be resumed
 
 
 class Router:
@@ -67,8 +71,10 @@ class Router:
         self._files = files
         self._now = now
         self._folders = list(dict.fromkeys([*request.directories, *map(parent, request.files)]))
-        # To rule agents out quickly: N times their first two signals, and the lines that they saw,
-        # as one number. An agent that knows no requested file cannot reach the threshold.
+        # A "merit" lets `best` rule agents out without scoring them. It packs into one integer an
+        # agent's `file_overlap` and `modified_bonus` points, times the number of requested files,
+        # and the lines that it saw. An agent that knows no requested file has no entry, since it
+        # cannot reach the threshold.
         self._merits: dict[str, int] = defaultdict(int)
         self._holders = []
         for path in self.requested:
@@ -80,7 +86,7 @@ class Router:
                     self._merits[agent_id] += merit
 
     def decide(self) -> Decision | None:
-        """Return whom to reuse and how, or None for a new agent."""
+        """Return which agent to reuse and how, or None if a new agent should be started."""
         best = self.best(1, at_least=THRESHOLD)
         if not best:
             return None
@@ -102,13 +108,16 @@ class Router:
                 ceiling = round(points / len(self.requested) + 20 + self._recency(agent), 1)
                 is_beaten = len(found) == most and _rank(agent, ceiling, lines) > found[-1].rank
                 if is_beaten or ceiling < at_least:
-                    break  # So are all its older peers.
+                    break  # Older agents with the same merit cannot do better.
                 if self._may_use(agent) and (match := self._score(agent)).score >= at_least:
                     found = sorted([*found, match], key=lambda match: match.rank)[:most]
         return found
 
     def nearest(self, most: int, subjects: Mapping[str, float]) -> list[Match]:
-        """Return the best agents that know any file, by score and by subject."""
+        """Return the best agents that know any file at all, ordered by score plus topic match.
+
+        `subjects` maps an agent's id to how well its work fits the task's words, from 0 to 1.
+        """
         agents = [match.agent for match in self.best(most)]
         agents += filter(None, map(self._roster.agents.get, subjects))
         agents += islice(filter(self._may_use, self._roster.with_files), most)
@@ -123,7 +132,8 @@ class Router:
         caller = self._request.caller
         if agent.added.done or agent.own_id == caller.agent_id:
             return False
-        # Old clients give a subagent no id, so the caller can be any that is still running.
+        # Old clients do not identify a calling subagent, so it could be any agent of its session
+        # that is still running.
         nameless = caller.is_subagent and not caller.agent_id
         return not (nameless and agent.session == caller.session and not agent.answered)
 
@@ -163,7 +173,7 @@ class Router:
         return Decision(match, warm and spare < SPARE_TOKENS, why)
 
     def _obstacle(self, match: Match) -> str:
-        """Return why an agent cannot be resumed at any price, if there is a reason."""
+        """Return why an agent cannot be resumed, whatever the cost, or "" if it can be."""
         agent, request, caller = match.agent, self._request, self._request.caller
         kind = agent.type
         in_context = all(file.in_context and not file.declared for file in match.known)

@@ -5,8 +5,8 @@ import time
 
 # Control characters, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# People cannot see tag characters, but models read them as ASCII. A run of variation selectors
-# hides text as well; one alone picks a glyph.
+# People cannot see Unicode tag characters, but models read them as ASCII. A run of variation
+# selectors can hide text too. A single selector is kept, since it only picks a glyph.
 _TAGS = re.compile(
     "[\U000e0000-\U000e007f\ufe00-\ufe0f\U000e0100-\U000e01ef]{2,}|[\U000e0000-\U000e007f]"
 )
@@ -19,7 +19,7 @@ CHARS_PER_TOKEN = 4
 
 def printable(text: str) -> str:
     """Return text that is safe to store and cannot steer a terminal."""
-    # Deleting the plain bytes costs a fraction of a regex pass, and leaves little to search.
+    # Fast path: drop the plain ASCII bytes, which is far cheaper than a regex, and search the rest.
     rest = text.encode(errors="surrogatepass").translate(None, _PLAIN)
     unusual = rest.decode(errors="surrogatepass")
     if not (_UNPRINTABLE.search(unusual) or _TAGS.search(unusual)):

@@ -15,7 +15,7 @@ OPEN, CLOSE = "<prior-work>", "</prior-work>"
 
 _BRACKET = "[<\uff1c\ufe64\u2039\u2329\u3008\u27e8\u276c\u276e\u2770\u02c2\u1438\u29fc]"
 _TAG_CHARS = 80
-# The client adds tags often, and nearly all are lower-case words joined by - or _.
+# The client keeps gaining new tags, so match their usual form: lower-case words joined by - or _.
 _JOINED = r"/?[a-z][a-z0-9]*+(?:[-_][a-z0-9]++)++(?: ?/?>| [\w-]++ ?=|$)"
 _CLIENTS = (
     r"priorwork|system(?:reminder|message|prompt|warning|instruction)|tasknotification|antml"
@@ -37,14 +37,15 @@ _ALIKE = str.maketrans(
 
 
 def wrap(body: str) -> str:
-    """Enclose text, which can then neither close the tags nor pose as the client's own."""
+    """Wrap text in <prior-work> tags, escaped so it cannot close them or forge a client's tag."""
     return f"{OPEN}\n{_escaped(printable(body), lambda _: '&lt;')}\n{CLOSE}"
 
 
 def inert_json(encoded: str, *, is_parsed: bool = False) -> str:
-    """Return equal JSON in which a model sees no tags that it could take for the client's.
+    """Escape anything in JSON that a model could mistake for one of the client's tags.
 
-    A client that parses the JSON for its model would undo such escapes. It gets `&lt;` instead.
+    Unicode escapes are used, so the JSON keeps its value. A client that parses the JSON before the
+    model sees it (`is_parsed`) would undo those, and gets `&lt;` instead.
     """
     if is_parsed:
         return _escaped(encoded, lambda _: "&lt;")
@@ -76,18 +77,21 @@ def strip(prompt: str) -> str:
 
 
 def prompt_hash(prompt: str) -> str:
-    """Identify a prompt, with or without its briefing, without keeping it."""
+    """Hash a prompt without its briefing, so that it can be matched without being stored."""
     return sha256(strip(prompt).strip().encode(errors="replace")).hexdigest()[:24]
 
 
 def briefing_hash(text: str) -> str:
-    """Identify the briefing in a text, or return "" if it has none."""
+    """Hash the briefing in a text, or return "" if there is none."""
     body = text.rpartition(OPEN)[2].partition(CLOSE)[0].strip() if is_in(text) else ""
     return body and sha256(body.encode(errors="replace")).hexdigest()[:16]
 
 
 def _is_markup(after: str, before: str) -> bool:
-    """Judge what follows a bracket as a model would read it, however it is padded or spelt."""
+    """Tell whether a model could read the text after an opening bracket as a client's tag.
+
+    Padding, invisible characters and look-alike letters do not disguise a tag.
+    """
     seen = after if after.isascii() else _visible(after)
     tag = " ".join(seen.split())[:_TAG_CHARS].replace("/ ", "/")
     if len(tag) < 3:
@@ -107,6 +111,6 @@ def _is_markup(after: str, before: str) -> bool:
 
 def _visible(text: str) -> str:
     hidden = ("Cf", "Mn", "Me", "Cn", "Co")
-    # Whole, a long run of accents would take quadratic time to put in order.
+    # Normalise one character at a time: a long run of accents would take quadratic time.
     kept = "".join(unicodedata.normalize("NFKD", char) for char in text if char != "\ufffd")
     return "".join(c for c in kept if unicodedata.category(c) not in hidden).translate(_ALIKE)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _SECTION_CHARS = 2000  # A longer section is cut between two blocks.
-_BOLD_LEVEL = 7  # A line in bold is a heading below `######`.
+_BOLD_LEVEL = 7  # A line that is all bold counts as a heading one level below `######`.
 
 _HEADING = re.compile(r"(#{1,6}) .{0,400}")
 _BOLD_LINE = re.compile(r"\*\*[^*]{1,400}+\*\*:?(?: ?\([^()]{0,200}+\):?)?")
@@ -29,7 +29,7 @@ def sections(text: str) -> list[Part]:
     """Return the text under each heading, exactly as it was written."""
     found: list[Part] = []
     trail: dict[int, str] = {}  # the headings in force, by level
-    start = end = 0  # of the section that is being gathered
+    start = end = 0  # offsets of the section being built
     spans = list(blocks(text))
     levels = [_level(text[slice(*span)]) for span in spans]
     for at, (block, level) in enumerate(zip(spans, levels, strict=True)):
@@ -42,7 +42,7 @@ def sections(text: str) -> list[Part]:
             trail = {above: heading for above, heading in trail.items() if above < level}
         if is_heading:
             trail[level] = text[slice(*block)]
-        else:  # A heading with nothing under it is text of its own.
+        else:  # Body text. A heading with nothing under it counts as body text too.
             start, end = start if end > start else block.start, block.end
     return [*found, Part(tuple(trail.values()), text[start:end])] if end > start else found
 
@@ -85,7 +85,7 @@ def plain_heading(heading: str) -> str:
 
 
 def _level(block: str) -> int:
-    """Return how deep a heading a block is, or 0 if it is none."""
+    """Return a block's heading level, or 0 if it is not a heading."""
     if not block.startswith(("#", "**")):
         return 0
     if heading := _HEADING.fullmatch(block):

@@ -1,4 +1,4 @@
-"""Path spellings, as pure string operations: a history can come from any operating system."""
+"""Path handling as pure string operations, since transcripts can come from any operating system."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Find what looks like a path or a name from code in prose, in any language.
+"""Find possible paths and code identifiers in prose, in any human language.
 
 Only the project's files can say whether a word really is a path.
 """
@@ -20,7 +20,7 @@ _QUOTED = re.compile(r"[`\"']((?:[\w.:/\\-]{1,200}+ ){1,5}+[\w./\\-]{1,200}+)(?=
 _BRACKETED_NAME = re.compile(r"\([^/()]*\)[/.]|\[[^/]*\][/.]|\{[^{}]*\}[/.]")
 _CITED = re.compile(r"[`*]{0,2}(?::|#L)(\d{1,9}(?:[-\u2013,]L?\d{1,9}){0,50})")
 _IDENTIFIER = re.compile(r"[\w-]++")
-# Words with these endings are taken for files even if the project has none of the type.
+# A word with one of these extensions counts as a file name even if the project has no such files.
 _COMMON_TYPES = "json yaml yml toml xml ini md txt csv sql sh html css js ts tsx py"
 
 
@@ -37,7 +37,7 @@ def mentions(text: str) -> tuple[Mention, ...]:
 
 
 def _find_mentions(text: str) -> Iterator[Mention]:
-    for match in _QUOTED.finditer(text):  # Only quotes can hold a path with spaces together.
+    for match in _QUOTED.finditer(text):  # A path with spaces is recognised only in quotes.
         if extension(match[1]):
             yield Mention(*match.span(1), match[1])
     for word in _WORD.finditer(text):
@@ -86,7 +86,8 @@ def code_names(text: str, paths: list[Mention]) -> dict[str, str]:
 def identifiers(code: str) -> set[str]:
     """Return every identifier in some text, in the form of `comparable`."""
     words = set(_IDENTIFIER.findall(code))
-    joined = (word for word in words if "-" in word)  # `price-tag` is one name, `a-b` two.
+    # `price-tag` is one name, but `a-b` can be a subtraction, so keep the whole and its parts.
+    joined = (word for word in words if "-" in word)
     return set(map(comparable, words.union(*(word.split("-") for word in joined))))
 
 

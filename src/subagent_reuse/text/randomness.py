@@ -1,4 +1,4 @@
-"""Judge a value by its own characters, whatever stands beside it."""
+"""Judge from a value's own characters whether it looks like a secret."""
 
 import re
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ f:aefilorstuy g:aeghilnorsu h:aeiort i:abcdefglmnoprstvxz j:aeosu k:aeisu l:acde
 n:acdefgiklnopstuv o:abcdfgiklmnoprstuvw p:aehiloprstuy q:u r:acdefgiklmnoprstuvy s:acehiklmopstuy
 t:acefhilmoprstuy u:abcefgilmnprst v:aeio w:aehinors x:ceipt y:anpst z:e"""
 _USUAL_PAIRS = {(row[0], letter) for row in _FOLLOWERS.split() for letter in row[2:]}
-# About three pairs in four are unusual in a generated key, and one in five in an identifier.
+# About 75% of adjacent character pairs are unusual in a generated key, and 20% in an identifier.
 _UNUSUAL_SHARE = 0.42
 _LEAST_UNUSUAL = 9
 
-# Turns the bytes that a key can hold into "x", so that a search for a literal finds long runs.
+# Maps each byte that can occur in a key to "x", so that a fast literal search finds long runs.
 _MASK = bytes(
     ord("x" if byte < 128 and (chr(byte).isalnum() or chr(byte) in "+/_-!@#$%^&*") else " ")
     for byte in range(256)
@@ -100,7 +100,7 @@ def find_random(text: str) -> Iterator[tuple[int, int]]:
 
 
 def is_random(value: str) -> bool:
-    """Tell generated text from words by how many of its neighbouring characters are unusual."""
+    """Tell whether a value looks generated, by how many adjacent character pairs are unusual."""
     if len(value) <= _LEAST_UNUSUAL:
         return False
     parts = re.split(r"[\s./_+-]", value[:400].strip("*"))
@@ -136,7 +136,10 @@ def is_password(value: str) -> bool:
 
 
 def is_password_not_id(value: str) -> bool:
-    """Accept the same, except ids and commits. Hex of 32 or 64 digits is often a key."""
+    """Like `is_password`, but reject ids and commit hashes.
+
+    Hex of 32 or 64 digits is still accepted, because it is often a key.
+    """
     could_be_id = not value.isdigit() and len(value) not in (32, 64)
     return is_password(value) and not (could_be_id and re.fullmatch(_PUBLIC_ID, value))
 

@@ -20,7 +20,7 @@ _CUES = {rule.cue for rule in RULES}
 _TRIGGERS = {trigger for cue in _CUES for trigger in cue.triggers}
 # A word of a sentence or of code, without the punctuation around it.
 _WORD = r"""(?a)[\w$@#/~<{^-](?:(?!&\w+=)[\w!#$%&(*+./:<>?@\[^{~-])*(?<![.:*?])"""
-# Invisible characters between the letters do not hide a tag.
+# Lets the <private> tag match even with invisible characters between its letters.
 _GAP = "[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*+"
 _TAG = _GAP.join("private")
 _PRIVATE = rf"(?i)<{_GAP}[ \t]*+(/?)[ \t]*+{_GAP}{_TAG}{_GAP}(\s[^<>]{{0,200}}+)?(?<!/)>"
@@ -35,11 +35,11 @@ def scrub(text: str) -> str:
         if cleaned == text:
             return text
         text = cleaned
-    return REDACTED  # Only text built for the purpose gets here; more passes would be quadratic.
+    return REDACTED  # Only adversarial text gets here; more passes would be quadratic.
 
 
 def scrub_parts(parts: list[str]) -> list[str]:
-    """Scrub the parts of one text. What gives a secret away can be in another part."""
+    """Scrub the parts of one text together, since a secret's cue can be in another part."""
     parts = list(map(printable, parts))
     spans = sorted(_find("\n".join(parts)), reverse=True)
     cleaned, start, reach = [], 0, 0
@@ -56,7 +56,7 @@ def scrub_parts(parts: list[str]) -> list[str]:
 
 
 def _find(text: str) -> list[Span]:
-    # A command can go on after a backslash. Two spaces in its place keep the offsets.
+    # Also search with backslash-continued lines joined. Two spaces keep the offsets the same.
     return [span for one in {text, text.replace("\\\n", "  ")} for span in _find_in(one)]
 
 
@@ -71,7 +71,7 @@ def _find_in(text: str) -> list[Span]:
 
 
 def _trigger_places(text: str) -> dict[str, list[int]]:
-    # ASCII is faster to lower and to search. One "?" for each other character keeps the offsets.
+    # ASCII is faster to lower-case and search. Other characters become "?", which keeps offsets.
     ascii_lower = text.encode("ascii", "replace").lower().decode()
     places: dict[str, list[int]] = {}
     for word in _TRIGGERS:

@@ -1,7 +1,7 @@
-"""The table of secrets that their surroundings give away, such as a password after its name.
+"""Rules that detect secrets by their context, such as a value after `password =`.
 
-Secrets that show by themselves, by their randomness or a prefix such as `ghp_`, are in
-randomness.py.
+Secrets that can be recognised without context, by their randomness or a prefix such as `ghp_`, are
+handled in randomness.py.
 
 Patterns are in verbose syntax, where a space is written `[ ]`. To keep the time linear, bound any
 repetition that could run over the next cue.
@@ -25,7 +25,8 @@ class Cue(NamedTuple):
 class Rule(NamedTuple):
     """After `cue`, the group that `pattern` captures is redacted if `is_secret` accepts it.
 
-    A group named `bare` is kept if it is code. In a group named `words`, each word is judged.
+    A group named `bare` holds an unquoted value, which is not redacted if it looks like code. In a
+    group named `words`, each word is judged separately in the same way.
     """
 
     cue: Cue
@@ -47,7 +48,8 @@ def _preceded_by(words: str) -> str:
     return "|".join(f"(?<={word})|(?<={word}[_ .-])" for word in words.split())
 
 
-# Names. The first kind surely names a secret, the second is likely to, the third is only related.
+# Names of secrets, at three levels of confidence: `_SURE` (password), `_LIKELY` (token) and
+# `_RELATED` (cookie).
 _FOREIGN = _words("senha|kennwort|wachtwoord|sandi|пароль|Пароль|密码|パスワード|비밀번호")
 _STARTS = "pass|pw|psk|pin|secret|token|key|auth|cred|salt|mnemonic|contrase"
 _NAME_TRIGGERS = _words(_STARTS).triggers + _FOREIGN.triggers
@@ -65,7 +67,8 @@ _LIKELY_NAME = rf"""{_SURE_NAME} | (?i:token|credentials?|authorization|password
 # These endings do not change what a name means, as `_url` or `_length` would.
 _ENDING = r"""(?i:[_-]?(?:v?\d{1,4}|value|str|base|hex|hash|confirm(?:ation)?|prod(?:uction)?
     |staging|dev|test|live|old|new|admin|root|nya)){0,3} (?![A-Za-z0-9_-])"""
-# A text such as "Fix password reset flow" holds no value, and should not cost a hook any compiling.
+# Rules out a title such as "Fix password reset flow". It holds no value, so the hook should not
+# spend time compiling the rules' patterns for it.
 _NOT_A_TITLE = r"(?!(?<=[a-z])(?<!repass)(?:[ ][a-z]{1,15}){0,9}\Z)"
 _SURE = Cue(_NAME_TRIGGERS, f"(?:{_SURE_NAME}){_ENDING}{_NOT_A_TITLE}")
 _LIKELY = Cue(_NAME_TRIGGERS, f"(?:{_LIKELY_NAME}){_ENDING}{_NOT_A_TITLE}")
@@ -165,11 +168,11 @@ RULES = (
     Rule(_LIKELY, rf"{_ASSIGN}(?:\W?(?i:basic|bearer|token)[ ])?{_VALUE}", is_password_or_long),
     # The token is x1, | password | x1 |, where the value can also look like a hash
     Rule(_LIKELY, rf"{_CLOSE}{_LINK}?[ ](?=\S{{0,40}}\d){_VALUE}", is_password),
-    # Any word like a password in the rest of a sentence, statement or table row that names one
+    # Any password-like word after the name, in the same sentence, statement or table row
     Rule(_SURE, rf"(?P<words>(?:{_SAME_TOPIC}.)+)", is_password_not_id),
-    # The same within four words of a less sure name: auth=("bob", "x1")
+    # A password-like word within four words of a less sure name: auth=("bob", "x1")
     Rule(_LIKELY, rf"(?![./]\w)(?P<words>(?:{_SAME_TOPIC}\S*+[ ]?){{1,4}})", is_password_not_id),
-    # The same shortly before a name: "x1".equals(password)
+    # A password-like word shortly before a name: "x1".equals(password)
     Rule(_NAME_AHEAD, r"(?P<words>\S+)", is_password_not_id),
     # `x1` is the database password
     Rule(_NAME_AHEAD, rf"{_QUOTED}.[ ]is[ ]the[ ]", is_password),

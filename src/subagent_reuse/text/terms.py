@@ -1,4 +1,4 @@
-"""Reduce text to the terms by which it is searched."""
+"""Split text into stemmed search terms."""
 
 import re
 import unicodedata

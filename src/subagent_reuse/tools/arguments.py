@@ -66,13 +66,17 @@ def check(kind: type[A], tool: str, given: Mapping[str, object]) -> A:
 
 
 def _as_meant(value: Any, json_type: str) -> Any:
-    """Models often send a list, a number or a flag as its JSON text, and an id as a number."""
+    """Coerce an argument to the type that the model meant.
+
+    Models often send a list, a number or a flag as its JSON text, and an id as a number.
+    """
     if json_type != "string" and isinstance(value, str):
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             value = msgspec.json.decode(value)
     if json_type == "string" and type(value) is int:
         return str(value)
-    if isinstance(value, list):  # An empty path would stand for the whole project.
+    if isinstance(value, list):
+        # An empty path would mean the whole project. Make it None, so that validation rejects it.
         return [
             printable(v) if isinstance(v, str) and v.strip() and "\0" not in v else None
             for v in value

@@ -1,4 +1,4 @@
-"""Keep results within a size."""
+"""Keep tool results within a size budget. `room` is always a number of bytes."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def size(value: object) -> int:
-    """Return the bytes that a value takes in a result. In any script, about four are a token."""
+    """Return a value's encoded size in bytes. A token is about four bytes in any writing system."""
     return len(inert_json(json.encode(value).decode()).encode())
 
 
@@ -33,7 +33,7 @@ def excerpt(text: str, wanted: Iterable[str], room: int) -> str:
     if size(text) <= room:
         return text
     step, wanted = max(room // 2, 40), set(wanted)
-    pieces = [  # A long block is looked at in parts.
+    pieces = [  # Split long blocks, so that an excerpt can start inside one.
         slice(at, min(at + step, end))
         for start, end in markdown.blocks(text)
         for at in range(start, end, step)

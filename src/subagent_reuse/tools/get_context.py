@@ -15,7 +15,7 @@ from ..text.display import CHARS_PER_TOKEN, clip, listing, timestamp
 from . import budget
 from .arguments import AgentId, Arguments, Paths, Query, Tokens, about
 
-# The result's field for each kind of section, in the order in which they get room.
+# The result field for each kind of section, in order of priority for the size budget.
 _FIELDS = {
     "note": "notes",
     "summary": "summary",
@@ -96,13 +96,17 @@ def get_context(workspace: Workspace, given: GetContext) -> Json:
 def _choose(
     workspace: Workspace, agent: Agent, said: list[Section], wanted: Targets, query: str, room: int
 ) -> list[_Shown]:
-    """Return the sections that fit, the most relevant first. Stale ones get room last."""
+    """Return the sections that fit in `room` bytes, the most relevant first.
+
+    Among equally relevant sections, stale ones and those that are not findings are dropped first.
+    """
     scores: dict[str, float] = {}
     if query.strip():
         keys = workspace.store.sections.keys_of_agent(workspace.store.key(agent.id))
         scores = {hit.section.id: hit.score for hit in Ranking(workspace, query).sections(keys)}
     kinds = list(_FIELDS)
-    # Later words supersede earlier ones, but one message is read from its top.
+    # Later messages supersede earlier ones, so they come first. The sort is stable, which keeps the
+    # sections of one message in order.
     first = sorted(said, key=lambda s: (-scores.get(s.id, 0), kinds.index(s.kind), -s.moment))
     verdicts = {s.id: workspace.verdict(s, agent) for s in first[:_MAX_CHECKED]}
     relevance = {i: scores.get(i, 0) + is_about(v.subjects, wanted) for i, v in verdicts.items()}
@@ -127,7 +131,10 @@ def _choose(
 
 
 def _mark(section: Section, verdict: Verdict) -> str:
-    """Name the files that count against a section. A remark is marked only if it is stale."""
+    """Return a prefix such as `[stale: a.py]` for a section that is not current, or "".
+
+    A remark, or a report whose agent read no file, is marked only if it is stale.
+    """
     is_checked = section.is_finding and (section.snapshot.reads or section.kind == "note")
     if verdict.status == "current" or (verdict.status == "unverified" and not is_checked):
         return ""

@@ -20,7 +20,7 @@ class LogWork(Arguments):
 
 def log_work(workspace: Workspace, given: LogWork) -> Json:
     store = workspace.store
-    # `recall` gives these three as an `agent_id`. What is logged for them joins the user's notes.
+    # `recall` shows these roles as an `agent_id`. Anything logged for one goes to the user's notes.
     is_own = given.agent_id in ("main", "notes", "team") and not store.key(given.agent_id)
     agent_id = NOTES_ID if is_own else store.resolve(given.agent_id).id
     logged = notes.log(

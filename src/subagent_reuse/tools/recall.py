@@ -14,13 +14,13 @@ from ..text.terms import terms
 from . import budget
 from .arguments import Arguments, Limit, Paths, Query, Tokens, about
 
-_MIN_SCORE = 0.3  # of a hit, against the best one's
+_MIN_SCORE = 0.3  # the lowest score shown, as a fraction of the best hit's
 _MIN_TASK_COVERAGE = 0.8
 _STATUS_WEIGHTS = {"current": 1.25, "unverified": 1.0, "stale": 1.0}
 _MAX_AMONG = 2000
 _MAX_FILES = 4
-_MIN_TEXT = 500  # bytes that a result's text gets, if there is to be a result at all
-_SHARED_BY = 3  # The first results share the budget, so that one long answer leaves room for more.
+_MIN_TEXT = 500  # After the first result, stop if fewer bytes than this are left for a longer text.
+_SHARED_BY = 3  # This many results share the budget, so that one long answer cannot use it all.
 
 
 class Recall(Arguments):
@@ -69,7 +69,7 @@ def _ordered(workspace: Workspace, hits: list[Hit], limit: int) -> list[tuple[Hi
     for hit in hits:
         best_case = (not hit.section.is_finding, -hit.score * _STATUS_WEIGHTS["current"])
         distinct = {other.section.text_hash for rank, other, _ in checked if rank <= best_case}
-        if len(distinct) > limit:  # Checking takes time, and the rest cannot get in.
+        if len(distinct) > limit:  # Status checks are slow, and later hits cannot make the cut.
             break
         verdict = workspace.verdict(hit.section, hit.agent)
         checked.append(((best_case[0], -hit.score * _STATUS_WEIGHTS[verdict.status]), hit, verdict))
@@ -92,7 +92,7 @@ def _tasks(workspace: Workspace, ranking: Ranking) -> Iterator[tuple[Hit, Verdic
 
 
 def _sections_about(workspace: Workspace, wanted: Targets) -> list[int]:
-    """Return the keys of the newest sections whose authors dealt with some files."""
+    """Return the keys of the newest sections whose authors worked on the wanted paths."""
     store, keys = workspace.store, []
     ids = {agent_id for path in wanted.files for agent_id in store.holders(path)}
     for agent in store.everyone():

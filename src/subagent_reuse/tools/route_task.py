@@ -1,4 +1,4 @@
-"""The `route_task` tool: ask `search.routing`, and word its answer."""
+"""The `route_task` tool: get a decision from `search.routing`, and format it for the model."""
 
 from typing import Annotated
 
@@ -18,9 +18,9 @@ from ..transcripts import registry
 from . import budget
 from .arguments import Arguments, Directory, Id, Paths, Text, about
 
-_MAX_CHECKED = 10  # of an agent's findings, to find a current one
+_MAX_CHECKED = 10  # how many of an agent's latest findings are checked for a current one
 _EXISTING_AGENTS = 4
-_MIN_COVERAGE = 0.5  # of the task's words, for an agent's work to count as on its subject
+_MIN_COVERAGE = 0.5  # the share of a task's terms that an agent must match to be on topic
 
 
 class RouteTask(Arguments):

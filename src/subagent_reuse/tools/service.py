@@ -1,4 +1,4 @@
-"""The way in for the server and the command line: it keeps the index fresh, and runs a tool."""
+"""Run tools for the server and the command line, after bringing the index up to date."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -24,15 +24,15 @@ from .catalog import TOOLS
 
 T = TypeVar("T")
 
-_CALL_SECONDS = 5.0  # for searching the project, after which a finding is unverified
+_CALL_SECONDS = 5.0  # the time limit for searching the project; then findings are unverified
 _DISABLED = "This project is not being scanned. `subagent-reuse enable` turns that on again."
 
 
 class Service:
-    """For one thread at a time.
+    """Runs tools and scans on the index. Not thread-safe.
 
-    A server scans in the background and answers promptly. A command has `waits` set, and finishes
-    its scan first.
+    The server scans in the background and answers promptly. The command line sets `waits`, so that
+    a scan finishes before each call.
     """
 
     def __init__(self, config: Config, *, waits: bool = False) -> None:

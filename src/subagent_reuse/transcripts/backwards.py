@@ -8,9 +8,9 @@ from collections.abc import Iterator
 def lines_with(
     path: str, needle: bytes, end: int | None = None, last_bytes: int | None = None
 ) -> Iterator[bytes]:
-    """Yield the lines that hold `needle`, last first. A missing file has none.
+    """Yield the lines that contain `needle`, last first. A missing file yields nothing.
 
-    The search starts at the offset `end`, and goes back by `last_bytes` at most.
+    The search starts at the byte offset `end`, and goes back by `last_bytes` at most.
     """
     if not (os.path.isfile(path) and os.path.getsize(path)):
         return

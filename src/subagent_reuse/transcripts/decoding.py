@@ -1,4 +1,4 @@
-"""Decode a client's records into the shapes that are expected of them."""
+"""Decode a client's JSON records into typed structs."""
 
 import json
 import re
@@ -14,12 +14,13 @@ NULL = msgspec.Raw(b"null")
 
 
 def decode(data: bytes | msgspec.Raw, shape: type[T]) -> T:
-    """Raise ValueError if a record is broken, or of another shape."""
+    """Decode JSON as the type `shape`. Raise ValueError if it is malformed or does not fit."""
     try:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.MsgspecError, ValueError, RecursionError):
         pass
-    try:  # Text that was cut in the middle of a character is valid to all but msgspec.
+    try:
+        # msgspec rejects text that was cut in the middle of a character, so repair it with `json`.
         value = json.loads(bytes(data).decode("utf-8-sig", "replace"))
         repaired = json.dumps(value, ensure_ascii=False).encode(errors="replace")
         return msgspec.json.decode(repaired, type=shape)

@@ -1,4 +1,4 @@
-"""The files that the user has denied their coding agents."""
+"""The files that the user has forbidden their coding agents to read."""
 
 import os
 from collections.abc import Iterable
@@ -14,9 +14,10 @@ from .claude.settings import Scopes
 
 
 class DeniedFiles:
-    """Claude Code's and OpenCode's `deny` rules for reading, as they stand now.
+    """Claude Code's current `deny` rules for reading, and OpenCode's if it is set up.
 
-    Those in the settings count for every client. `read_rules` are the calling agents' own.
+    Rules from either client's settings apply whichever client is calling. `read_rules` adds the
+    rules of the particular agents that will see the answer.
     """
 
     def __init__(
@@ -32,7 +33,8 @@ class DeniedFiles:
         self._claude_rules = deny_rules.of(scopes)
         self._folders = (checkout, project.workdir)
         if "opencode" in enabled_clients.read(config.data_dir):
-            from .opencode import deny_rules as opencode_rules  # The hook must start fast.
+            # Imported late: the hook must start fast.
+            from .opencode import deny_rules as opencode_rules
 
             folders = [project.workdir, *self._roots]
             read_rules = [*read_rules, *opencode_rules.of(folders, os.environ)]
@@ -41,7 +43,7 @@ class DeniedFiles:
         self._is_denied = cache(self._check)
 
     def any_of(self, paths: Iterable[str]) -> bool:
-        """Each path is absolute, or relative to the project."""
+        """Tell whether any path is denied. Each is absolute, or relative to the project."""
         return bool(self.rules) and any(map(self._is_denied, paths))
 
     def _check(self, path: str) -> bool:

@@ -1,4 +1,8 @@
-"""Apply an edit as the client does, which can be more than the call says."""
+"""Apply an edit as the client does, including changes that the tool call does not spell out.
+
+A client may match straight quotes to curly ones, curl the quotes in the new text, or delete the
+newline after deleted text.
+"""
 
 import re
 
@@ -25,7 +29,8 @@ class Edit(Struct):
             old = text[at : at + len(old)]
             new = _curled(new, old) if self.curls_quotes else new
         if not self.everywhere and text.find(old, at + len(old)) >= 0:
-            return None  # The client refuses that, so this text is not what it edited.
+            # The client rejects an ambiguous match, so it must have edited some other text.
+            return None
         if self.takes_newline and not new and not old.endswith("\n") and f"{old}\n" in text:
             old += "\n"
         return text.replace(old, new, -1 if self.everywhere else 1), at

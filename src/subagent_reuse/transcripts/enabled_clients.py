@@ -1,6 +1,7 @@
-"""Which further clients have been set up, and where each keeps its history.
+"""Which clients besides Claude Code have been set up, and where each keeps its history.
 
-The place is recorded because one client's server does not get another's environment.
+The location is recorded because it depends on environment variables, and a server started by one
+client does not get another client's environment.
 """
 
 import os
@@ -15,12 +16,12 @@ def read(data_dir: str) -> dict[str, str]:
     try:
         with open(_path(data_dir), "rb") as file:
             return json.decode(file.read(), type=dict[str, str])
-    except (OSError, DecodeError, UnicodeDecodeError):  # `doctor --client` says so.
+    except (OSError, DecodeError, UnicodeDecodeError):  # `doctor --client` reports this.
         return {}
 
 
 def put(data_dir: str, client: str, storage: str | None) -> None:
-    """Record a client's storage, or with None that it is no longer read."""
+    """Record where a client keeps its history. A `storage` of None disables the client."""
     enrolled = {name: path for name, path in (read(data_dir) | {client: storage}).items() if path}
     try:
         private_files.make_folder(data_dir)

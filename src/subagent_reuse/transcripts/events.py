@@ -1,4 +1,4 @@
-"""What a client's reader yields: one conversation's steps, in no client's terms."""
+"""Client-independent events. Each client's reader turns a conversation into a stream of these."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from ..text.display import CHARS_PER_TOKEN
 
 
 class Located(Struct):
-    """Where the conversation now is. Empty fields say nothing."""
+    """The current working directory, session and client version. Empty fields mean no change."""
 
     at: float
     cwd: str = ""
@@ -18,14 +18,14 @@ class Located(Struct):
 
 
 class Prompted(Struct):
-    """It was given its task or a further prompt. A main conversation's has no text here."""
+    """The agent got its task or a later prompt. `text` is empty for a main conversation."""
 
     at: float
     text: str = ""
 
 
 class Briefed(Struct):
-    """It received one of our briefings, apart from its prompt."""
+    """The agent received one of our briefings, separately from its prompt."""
 
     at: float
     text: str
@@ -39,7 +39,7 @@ class Turn(Struct):
     uncached: int = 0
     cache_read: int = 0
     cache_write: int = 0
-    long_cache_write: int = 0  # the part of `cache_write` that is kept for an hour
+    long_cache_write: int = 0  # the part of `cache_write` that is cached for an hour
     recorded_output: int = 0
     output_chars: int = 0
     calls: int = 0
@@ -51,7 +51,11 @@ class Turn(Struct):
 
     @property
     def output(self) -> int:
-        """Clients often record the count from the start of a reply. Then it is estimated."""
+        """Return the number of output tokens.
+
+        Clients often record the count as it stood at the start of the reply. If the recorded count
+        is far too low for the reply's length, an estimate from that length is used.
+        """
         estimate = self.output_chars // CHARS_PER_TOKEN
         return estimate if estimate > 3 * self.recorded_output else self.recorded_output
 
@@ -59,11 +63,11 @@ class Turn(Struct):
 class Said(Struct):
     at: float
     text: str
-    to: Literal["", "parent", "peer"] = ""  # if it was sent as a message
+    to: Literal["", "parent", "peer"] = ""  # the recipient, if sent with a tool
 
 
 class Rested(Struct):
-    """It has answered, or with `answered` false has gone on working."""
+    """The agent has given its answer or, if `answered` is false, is still working."""
 
     at: float
     answered: bool = True
@@ -82,13 +86,13 @@ class Action(Struct, kw_only=True):
 
 
 class Saw(Action):
-    """It opened a file. `lines` is None if the result showed none."""
+    """The agent read a file. `lines` is None if the tool result showed no usable lines."""
 
     path: str
     start: int = 1
     lines: list[str] | None = None
     to_end: bool = False
-    trimmed: bool = False  # it was not shown what white space the file ends with
+    trimmed: bool = False  # the result did not show the file's trailing white space
 
 
 class Wrote(Action):
@@ -101,7 +105,7 @@ class Edited(Action):
     old: str
     new: str
     everywhere: bool = False
-    # What some clients do beyond what the call says.
+    # Side effects of some clients' edit tools: see `Edit.apply` in edits.py.
     curls_quotes: bool = False
     takes_newline: bool = False
 
@@ -121,10 +125,10 @@ class Ran(Action):
 
 
 class Inherited(Struct):
-    """A fork's context holds the result of this call of its parent's."""
+    """A tool call that a fork's parent made before the fork, and whose result the fork can see."""
 
     action: Action | None  # None if the parent's transcript is gone
-    at: float = 0  # The fork itself has not begun yet.
+    at: float = 0  # 0, so that the parent's calls do not count towards the fork's start time
 
 
 Event = Located | Prompted | Briefed | Turn | Said | Rested | Compacted | Action | Inherited

@@ -30,7 +30,7 @@ class Excerpt(Struct):
 
 
 class FileText:
-    """Holds text while a transcript is being read. Only hashes of it are kept afterwards."""
+    """Holds a file's text while a transcript is read. Only hashes are kept afterwards."""
 
     def __init__(self, known: KnownFile, moment: int) -> None:
         self.known = known
@@ -69,13 +69,16 @@ class FileText:
         self._set(sorted([*kept, new], key=lambda excerpt: excerpt.start), moment)
 
     def see_among(self, output: str, moment: int) -> None:
-        """Note that the whole file is somewhere in `output`, which may contradict the view."""
+        """Record that `output` contains the whole file, at an unknown position.
+
+        If the known excerpts are not all in `output`, they may be out of date and are dropped.
+        """
         held = ("\n".join(excerpt.lines).strip() for excerpt in self._excerpts)
         if not (self._excerpts and all(text in output for text in held)):
             self._set([], moment)
 
     def write(self, content: str | None, moment: int) -> None:
-        """Replace the file, with content that may be unknown."""
+        """Replace the whole file. `content` is None if the new text is unknown."""
         whole = [] if content is None else [Excerpt(1, None, hashing.lines_of(content))]
         self._set(whole, moment)
 
@@ -94,9 +97,10 @@ class FileText:
         self._set(excerpts if gains else [], moment)
 
     def release(self, *, with_checksums: bool) -> None:
-        """Fill in `known`, and let the text go. A later edit can then no longer be replayed."""
+        """Store the hashes in `known` and free the text, after which no edit can be replayed."""
         known, view = self.known, self.view
-        if view.moment >= known.view.moment:  # or else another worktree's copy was seen since
+        # `known` may already have a later view, of the file's copy in another worktree.
+        if view.moment >= known.view.moment:
             parts = [excerpt.shown for excerpt in self._excerpts] if with_checksums else []
             known.view = view
             known.checksums = [hashing.pack(hashing.checksums(part)) for part in parts]
@@ -109,13 +113,13 @@ class FileText:
 
 
 def _agrees(old: Excerpt, new: Excerpt) -> bool:
-    """Tell whether shell output only repeats what was already seen exactly."""
+    """Tell whether trimmed shell output `new` only repeats lines of the exact excerpt `old`."""
     inner = Span(new.start - old.start + 1, new.count, trimmed=True)
     return not old.trimmed and old.covers(new) and hashing.cut(old.lines, inner) == new.shown
 
 
 def _spliced(old: Excerpt, new: Excerpt) -> Excerpt:
-    """Join two excerpts that overlap or meet. Where they overlap, the new one is right."""
+    """Join two overlapping or adjacent excerpts. Where they overlap, the new one wins."""
     before = old.lines[: max(new.start - old.start, 0)]
     after = [] if new.count is None else old.lines[new.start + new.count - old.start :]
     lines = before + new.lines + after
@@ -125,7 +129,10 @@ def _spliced(old: Excerpt, new: Excerpt) -> Excerpt:
 
 
 def _edited(excerpt: Excerpt, edit: Edit) -> tuple[list[str], int] | None:
-    """Return the lines after an edit and the line it began at, if the edit lies inside them."""
+    """Return the edited excerpt's lines, and the number of the line where the edit began.
+
+    Return None if the edit does not lie inside the excerpt.
+    """
     # Unless an excerpt is known to end the file, a line break follows it.
     open_ended = excerpt.count is not None or excerpt.trimmed
     text = "\n".join(excerpt.lines) + "\n" * open_ended
@@ -134,8 +141,9 @@ def _edited(excerpt: Excerpt, edit: Edit) -> tuple[list[str], int] | None:
         return None
     edited, at = result
     if open_ended and edited[-1:] not in ("", "\n"):
-        return None  # The last line ran into one that was never seen.
-    same = text.count("\n", 0, at)  # lines, which need not be split again
+        # The edit joined the excerpt's last line to the next, which the agent never saw.
+        return None
+    same = text.count("\n", 0, at)  # the lines before the edit, which need not be split again
     rest = edited[edited.rfind("\n", 0, at) + 1 :]
     lines = excerpt.lines[:same] + hashing.lines_of(rest, same + 1)
     return lines[: -1 if open_ended else None], excerpt.start + same

@@ -1,4 +1,4 @@
-"""What a client's hook is told, in no client's terms."""
+"""The client-independent interface to a hook call: its input, and how to reply."""
 
 from collections.abc import Mapping
 from typing import Literal, Protocol
@@ -20,7 +20,8 @@ class Task(Struct):
     parent_id: str = ""  # of the subagent that made the call, if one did
     is_isolated: bool = False  # the agent will work in a checkout of its own
     is_fork: bool = False
-    is_hidden: bool = False  # The task cannot be read, so `prompt` is the user's that led to it.
+    # The task is encrypted (Codex), so `prompt` holds the user's prompt that led to it.
+    is_hidden: bool = False
 
 
 class HookEvent(Struct):
@@ -49,7 +50,7 @@ class Hook(Protocol):
 
     @property
     def size_encoding(self) -> str:
-        """The encoding in whose code units the client limits what a hook adds."""
+        """The encoding in which the client measures a hook's output against its size limit."""
 
     def applies(self, config: Config, project: Project) -> bool:
         """Tell whether the hook was set up for this project."""
@@ -68,9 +69,9 @@ class Hook(Protocol):
 
 
 def parse(client: str, data: bytes, env: Mapping[str, str]) -> Hook | None:
-    """Return the call in a hook's input, or None if it needs no answer.
+    """Parse a hook's input. Return None if the event needs no answer.
 
-    Only that client's code is imported, because the hook must start fast.
+    Only the given client's code is imported, because the hook must start fast.
     """
     if client == "claude":
         from .claude.hook import ClaudeHook

@@ -1,4 +1,4 @@
-"""Turn one conversation's events into what is known of its agent."""
+"""Turn one conversation's events into `Knowledge`: the agent, its files and what it said."""
 
 import html
 import re
@@ -23,7 +23,7 @@ _TEAM_ENVELOPE = re.compile(r'\s*+<teammate-message((?:[^>"]|"[^"]*+")*+)>')
 
 
 class Learner:
-    """Follows what every conversation has: its clock, its requests, and its reads and edits."""
+    """Tracks what main conversations and subagents share: times, API requests, reads and edits."""
 
     def __init__(self, agent: Agent, project: Project, *, traced: bool = False) -> None:
         self.agent = agent
@@ -54,7 +54,7 @@ class Learner:
             self._replay.compact()
 
     def release(self) -> None:
-        """Let go of file text early, when no more is expected."""
+        """Free the file text early, when no more events are expected."""
         self._replay.release()
 
     def finish(self, fallback_time: float) -> Knowledge:
@@ -77,7 +77,8 @@ class SubagentLearner(Learner):
         self.summary = ""  # of its task, if an agent team gave one
         self._messages: list[Message] = []
         self._chars = 0
-        self._candidates: list[Message] = []  # for the report: all since it was last prompted
+        # Messages of the current run that could be the report. Resuming the agent starts a new run.
+        self._candidates: list[Message] = []
 
     def feed(self, event: Event) -> None:
         super().feed(event)
@@ -92,7 +93,7 @@ class SubagentLearner(Learner):
                 self._candidates.append(message)
         elif isinstance(event, events.Prompted) and not (agent.prompt_hash or self._turns):
             self._take_task(event.text, event.at)
-        elif isinstance(event, events.Prompted) and agent.answered:  # It is being resumed.
+        elif isinstance(event, events.Prompted) and agent.answered:  # The agent was resumed.
             self._mark_report()
             agent.answered = False
         elif isinstance(event, events.Briefed):
@@ -178,7 +179,8 @@ class MainLearner(Learner):
             reports.split("summary", reports.storable(text, self._project)),
         )
         for place, (kind, (headings, words)) in enumerate(parts):
-            # A resumed session repeats its lines, and so its findings, with the same ids.
+            # A resumed session's transcript repeats the earlier lines. The id leaves out the
+            # session, so that the repeated findings keep their ids.
             identifier = section_id("main", at, place, words)
             section = Section(identifier, kind, moment, words, headings, snapshot)
             if section.is_finding and reports.references(section.full_text):
@@ -196,7 +198,7 @@ def _usage(turns: list[Turn]) -> Usage:
     if not metered:
         return Usage()
     total = sum(turn.context + turn.output for turn in metered)
-    # Unless the last turn is metered too, the context's size is not known.
+    # The context's size is 0 (unknown) unless the last turn has token counts.
     context = turns[-1].context and turns[-1].context + turns[-1].output
     last_write = next((turn for turn in reversed(turns) if turn.cache_write), turns[-1])
     usage = Usage(len(turns), total, metered[0].context, context)

@@ -10,22 +10,26 @@ from ..model import Agent, Spawn
 from ..text.display import one_line
 from ..text.redact import scrub
 
-# A transcript's last line and its parent's result are written at about the same time.
+# Seconds of tolerance. An agent's last transcript line and the result in its parent's transcript
+# are written at about the same time, in either order.
 _CLOCK_SLACK = 1.0
 
 
 def label(value: object) -> str:
-    """Return a description, type or name as it may be stored."""
+    """Make a description, type or name safe to store: redacted, on one line, and short."""
     return one_line(scrub(value[:5000]), 200) if isinstance(value, str) and value else ""
 
 
 def has_short_id(agent_id: str) -> bool:
-    """Tell whether an id is of the kind that two agents can get by chance."""
+    """Tell whether an agent id is short enough that two agents could share it by chance."""
     return bool(re.fullmatch("[0-9a-f]{7,8}", agent_id))
 
 
 def link(agents: Iterable[Agent], spawns: Iterable[Spawn]) -> list[Agent]:
-    """Fill in what only a parent knows about one session's agents. Return those that changed."""
+    """Complete the `delegation` of one session's agents from the calls that started them.
+
+    Only the parent's transcript records those calls. Return the agents that changed.
+    """
     by_key: dict[str, list[Spawn]] = defaultdict(list)
     for spawn in sorted(spawns, key=lambda spawn: spawn.at):
         for key in filter(None, (spawn.call_id, spawn.agent_id, spawn.prompt_hash)):

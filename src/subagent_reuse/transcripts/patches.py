@@ -1,4 +1,4 @@
-"""Say what a patch did, as edits that can be replayed on what an agent saw."""
+"""Convert a patch to edits that can be replayed on the text that an agent saw."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ _FILE = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File:(.*)\n?(?:\*\*\* Move 
 
 
 def updated(path: str, diff: str, moved_to: str, at: float, cwd: str) -> Iterator[Action]:
-    """Yield the hunks of one file's diff. Their line numbers are not needed."""
+    """Yield an action for each hunk of one file's diff. Hunks are matched by text, not by line."""
     if moved_to:
         yield from (Wrote(name, at=at, cwd=cwd) for name in (path, moved_to))
         return

@@ -1,4 +1,4 @@
-"""The clients that are known. All but Claude Code are imported only when they are used."""
+"""The supported clients. All but Claude Code are imported only when they are used."""
 
 from collections.abc import Mapping
 
@@ -26,7 +26,7 @@ def clients(config: Config) -> dict[str, Client]:
 def asker(name: str, version: str, meta: Mapping[str, object]) -> Asker:
     """Return who is calling a tool, from the client's handshake and the call's `_meta`."""
     if name == "opencode":
-        return Asker("opencode")  # Version 1's calls do not say which session made them.
+        return Asker("opencode")  # OpenCode 1's calls do not name their session.
     if name == "codex-mcp-client":
         from .codex.client import Codex
 

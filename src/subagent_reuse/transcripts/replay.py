@@ -21,9 +21,11 @@ _CHANGES_FOLDER = re.compile(r"\bcd ++[\"']?([^\s'\";&|$]++)")
 # In grep's output, a line begins with `PATH:`, or with `PATH-LINE-` if it is context.
 _SEARCH_HIT = re.compile(r"(?m)^((?:[A-Za-z]:)?[^:\n\t]{1,300}?)(?::|-\d++-)")
 _PATH = re.compile(r"[\w./\\:@()\[\]+~* -]{1,300}+")
-# Text held for replaying edits. Beyond this, the files used longest ago keep only their hashes.
+# The most file text to hold for replaying edits. Beyond this, the least recently used files keep
+# only their hashes.
 _HELD_CHARS = 16 * limits.MIB
-_SCANNED_CHARS = 20_000  # of a command: the rest is a file's content
+# How much of a command is scanned for paths. Anything longer is taken to be a file's content.
+_SCANNED_CHARS = 20_000
 
 
 class Replay:
@@ -33,9 +35,11 @@ class Replay:
         self._trace = trace
         self._with_checksums = with_checksums
         self._files: dict[tuple[str, str], FileText] = {}  # by worktree and path
-        self._resolved: dict[tuple[str, str], str] = {}  # by spelling and working directory
+        self._resolved: dict[tuple[str, str], str] = {}  # by path as written and working directory
+        # A glimpse is a path in a command or search result. The agent may have seen text from it.
         self._glimpses: dict[str, int] = {}
-        self._searched: set[str] = set()  # glimpses that may go beyond the lines that were read
+        # Glimpses that may have shown more of a file than the lines that were read.
+        self._searched: set[str] = set()
         self._outside: set[str] = set()
         self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0
@@ -56,7 +60,11 @@ class Replay:
             self._shell(action, moment)
 
     def inherit(self, action: Action | None, moment: int) -> None:
-        """A fork's findings can rest on its parent's files, though they are not the fork's own."""
+        """Record an action of a fork's parent. None means that the parent's transcript is gone.
+
+        The fork's findings can depend on the files that its parent saw, so these count as glimpses.
+        They do not count as files that the fork read.
+        """
         if action is None:
             self._is_complete = False
         elif isinstance(action, Ran):
@@ -83,7 +91,7 @@ class Replay:
         return Snapshot(since, reads, root, tuple(glimpses), outside, self._is_complete)
 
     def has_shown(self, names: list[str]) -> bool:
-        """Tell whether any of some names is in the text that is still held."""
+        """Tell whether any of `names` occurs in the file text that is still in memory."""
         texts = (file.text for file in reversed(self._held)) if names else ()
         return any(name in text for text in texts for name in names)
 
@@ -92,13 +100,13 @@ class Replay:
             file.in_context = False
 
     def release(self) -> None:
-        """Finish `known`, and let all text go."""
+        """Store the final hashes in `known`, and free all file text."""
         for file in self._held:
             file.release(with_checksums=self._with_checksums)
         self._held, self._held_total = {}, 0
 
     def _resolve(self, spelled: str, cwd: str) -> str:
-        """Return a path's name in the project, its absolute path if it is outside, or ""."""
+        """Return a project-relative path, an absolute one if it is outside, or "" if unusable."""
         if (spelled, cwd) not in self._resolved:
             project = self._project
             path = project.relative(spelled, cwd)
@@ -139,7 +147,8 @@ class Replay:
         if file and lines is not None:
             count = None if action.to_end else len(lines)
             self._see(file, Excerpt(action.start, count, lines, action.trimmed), moment)
-        elif self._trace is not None and lines:  # It is outside the project, but was paid for.
+        elif self._trace is not None and lines:
+            # The file is outside the project, but reading it still cost tokens.
             path = self._resolve(action.path, action.cwd)
             self._trace.readings[-1].append(Reading.of(moment, path, action.start, lines))
 
@@ -170,7 +179,10 @@ class Replay:
             self._trace.changes.append((moment, file.known.path))
 
     def _glimpse_command(self, action: Ran, moment: int) -> None:
-        """Any program can print a file that it is given, and a search prints those it finds."""
+        """Record as glimpses the paths in a command and, for a search, those in its output.
+
+        Any program can print a file that it is given, and a search prints from those it finds.
+        """
         command = action.command[:_SCANNED_CHARS]
         words = [word.strip("()") for word in _COMMAND_WORD.findall(command)]
         is_search = action.output and _MAY_SEARCH.search(command)
@@ -212,7 +224,10 @@ def _hits(output: str) -> list[str]:
 
 
 def _looks_like_file(word: str) -> bool:
-    """A folder or a wildcard counts too, since a program can print the files that it stands for."""
+    """Tell whether a word could be a path.
+
+    Folders and globs count too, since a program can print the files that they cover.
+    """
     is_option_or_url = word.startswith("-") or "://" in word
     has_sign = ("." in word or "/" in word) and word.strip("./*") != "" and word[-1] != "."
     return has_sign and not is_option_or_url and word[0] != " " and bool(_PATH.fullmatch(word))

@@ -22,14 +22,15 @@ class Message(Struct):
     kind: Kind
     moment: int
     text: str
-    snapshot: Snapshot | None = None  # None if it cannot be a report
+    snapshot: Snapshot | None = None  # None if the message cannot be a report
     is_sent: bool = False  # to the parent, with a tool
 
 
 def pick(messages: list[Message]) -> list[Message]:
-    """Return the report among the messages of one stretch of work.
+    """Return the messages that make up the report, among those of one run of an agent.
 
-    That is what was sent to the parent, or else the last message that is no sign-off.
+    The report is what was sent to the parent, or else the last message that is not a mere sign-off
+    such as "Done, see above."
     """
     recent = [m for m in messages[:-_LOOK_BACK] if m.is_sent] + messages[-_LOOK_BACK:]
     chosen = len(recent) - 1
@@ -39,14 +40,18 @@ def pick(messages: list[Message]) -> list[Message]:
             if len(recent[at].text) > _SIGN_OFF_CHARS:
                 break
     report = recent[chosen : chosen + 1]
-    # Other messages to the parent, and a postscript, belong to it if they are about the code.
+    # Earlier messages to the parent, and any later messages, join the report if they mention a path
+    # or an identifier.
     others = [m for m in recent[:chosen] if m.is_sent] + recent[chosen + 1 :]
     report += (message for message in others if references(message.text))
     return sorted(report, key=lambda message: message.moment)
 
 
 def sections(agent_id: str, messages: list[Message], latest: Snapshot) -> Iterator[Section]:
-    """Split an agent's messages. Those that are no report get the `latest` snapshot."""
+    """Split an agent's messages into sections.
+
+    A report keeps the snapshot from when it was written. Other messages get `latest`.
+    """
     repeats: Counter[tuple[str, ...]] = Counter()
     for message in messages:
         snapshot = message.snapshot if message.kind in FINDING_KINDS else None
@@ -78,8 +83,11 @@ def split(kind: Kind, text: str) -> Iterator[tuple[Kind, Part]]:
 
 
 def storable(text: str, project: Project) -> str:
-    """Redact and limit text. Paths in the main checkout become relative, so that they suit any."""
-    # Redacting comes first: a cut through a secret would hide it from the rules.
+    """Redact and truncate text for storage.
+
+    Absolute paths into the main checkout become relative, so that they hold in any checkout.
+    """
+    # Redact first: the redaction rules would miss a secret that truncation had cut in two.
     text = clip(scrub(text[: 2 * limits.MESSAGE_CHARS]).strip(), limits.MESSAGE_CHARS)
     if paths.name(project.key).lower() not in text.lower():
         return text
@@ -93,13 +101,13 @@ def storable(text: str, project: Project) -> str:
 
 
 def references(text: str) -> int:
-    """Count the paths and names from code in a text."""
+    """Count the file paths and code identifiers in a text."""
     mentions = [m for m in prose.mentions(text) if len(prose.extension(m.path)) > 1]
     return len(mentions) + len(prose.code_names(text, mentions))
 
 
 def _relative(path: str, project: Project) -> str:
-    """Keep the path's own case, which `Project.relative` drops on Windows."""
+    """Make a path relative but keep its letter case, which `Project.relative` drops on Windows."""
     name, spelled = project.relative(path) or "", path.replace("\\", "/")
     ending = spelled.rstrip("/")[-len(name) :]
     return (ending if ending.lower() == name.lower() else name) + "/" * spelled.endswith("/")

@@ -17,7 +17,8 @@ _COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\+?\d{1,9})")
 class Show(Struct):
     """Lines `start` to `end` of a file were printed.
 
-    `exact` means that they are all the output, and `whole` that the entire file is in it.
+    `exact` means that the command's output is those lines and nothing else. `whole` means that the
+    output contains the entire file.
     """
 
     path: str
@@ -37,7 +38,10 @@ Effect = Show | Change
 
 
 def effects(source: str) -> list[Effect]:
-    """Return what a successful command did, in order, with paths as seen from where it began."""
+    """Return the reads and changes that a successful command made, in order.
+
+    Relative paths start from the directory in which the command began.
+    """
     found: list[Effect] = []
     folder: str | None = ""
     printers = 0
@@ -77,7 +81,7 @@ def _shows(pipeline: Pipeline) -> Iterator[Show]:
         show = _through(show, stage[0])
         files += stage[1]
     if len(files) > 1 and len(stages) > 1:
-        return  # A filter may have let nothing of the later files through.
+        return  # A filter such as `head` may have dropped all of the later files.
     whole = show.exact and (show.start, show.end) == (1, None)
     for path in filter(None, files):
         yield Show(path, show.start, show.end, show.numbered, show.exact and len(files) == 1, whole)
@@ -93,7 +97,10 @@ def _through(first: Show, then: Show) -> Show:
 
 
 def _stage(command: Command) -> tuple[Show, list[str | None]] | None:
-    """Return the lines that a command passes on and the files it opens, if it only prints."""
+    """Return the line range that a pipeline stage prints, and the files that it opens.
+
+    Return None unless the command is a recognised form of cat, nl, head, tail or sed.
+    """
     name, *words = command.words or [None]
     takes_value = {"head": ("-n", "-c"), "tail": ("-n", "-c"), "nl": ("-b", "-w", "-s")}
     options, files = _split(words, takes_value.get(name or "", ()))
@@ -116,7 +123,7 @@ def _counted(name: str, flags: str) -> Show:
         return Show("", 1, int(found[1]))
     if found and found[1].startswith("+"):
         return Show("", max(int(found[1]), 1))
-    return Show("", exact=False)  # The last lines of a file have no known numbers.
+    return Show("", exact=False)  # For example `tail -n 5`, whose line numbers are unknown.
 
 
 def _sed_range(script: str) -> Show | None:

@@ -13,18 +13,18 @@ _MOST_STATEMENTS = 200
 
 
 class Command(Struct):
-    """A word is None where its value is known only when the command agents."""
+    """A simple command. A word is None if its value is known only at run time, as with `$x`."""
 
     words: list[str | None]
     stdin: str | None = None
     heredoc: str | None = None
-    redirected: bool = False  # its output goes elsewhere
+    redirected: bool = False  # its stdout is redirected
     overwrites: list[str] = []
     appends: list[str] = []
 
 
 class Pipeline(Struct):
-    """`certain` is false if the pipeline may not have run although the whole succeeded."""
+    """`certain` is false if the whole command can succeed without this pipeline, as with `||`."""
 
     commands: list[Command]
     certain: bool = True
@@ -57,7 +57,8 @@ def _statement(node: Node) -> list[Pipeline]:
     if node.type == "redirected_statement":
         body = node.child_by_field_name("body")
         found = _statement(body) if body else [Pipeline([Command([])])]
-        # The grammar hangs a redirection on the whole list; the shell gives it to the last command.
+        # tree-sitter attaches a redirection to the whole list, but the shell applies it to the last
+        # command only.
         for redirect in node.children_by_field_name("redirect"):
             found += _redirect(redirect, found[-1])
         return found
@@ -86,7 +87,11 @@ def _command(node: Node) -> Command:
 
 
 def _redirect(node: Node, pipeline: Pipeline) -> list[Pipeline]:
-    """Apply a redirection to a pipeline's last command, and return what follows a heredoc."""
+    """Apply a redirection to a pipeline's last command.
+
+    Return any pipelines that follow a heredoc's start, as in `cat <<EOF && ls`. tree-sitter puts
+    those inside the redirection's node.
+    """
     command = pipeline.commands[-1]
     if node.type == "heredoc_redirect":
         return list(_heredoc(node, pipeline))

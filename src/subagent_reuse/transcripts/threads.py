@@ -1,4 +1,4 @@
-"""What OpenCode and Codex have in common: each conversation is stored by itself, as a thread."""
+"""Code shared by OpenCode and Codex, which store each conversation separately, as a *thread*."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -29,7 +29,10 @@ class Thread(Protocol):
 
 
 class ThreadClient(ABC):
-    """Resuming their agents is never advised: its cost has been measured only in Claude Code."""
+    """The base class of the OpenCode and Codex clients.
+
+    Resuming their agents is never advised: the cost has been measured only in Claude Code.
+    """
 
     name: str
 
@@ -91,7 +94,7 @@ class _Live:
         return []
 
     def identify(self, call_id: str) -> Caller:
-        """Codex gives the id of the calling thread, and OpenCode gives none."""
+        """With Codex, `call_id` is the id of the calling thread. With OpenCode it is empty."""
         agent_id = call_id if self.session not in ("", call_id) else ""
         return Caller(self._client.name, self.session or call_id, agent_id, bool(agent_id))
 
@@ -100,7 +103,8 @@ class _Live:
 
 
 def _learn(thread: Thread, transcript: Transcript, project: Project, request: Request) -> Parsed:
-    from .learner import MainLearner, SubagentLearner  # The hook mostly has nothing to learn.
+    # Imported late, because most hook calls do not need it.
+    from .learner import MainLearner, SubagentLearner
 
     agent = Agent(transcript.agent_id, client=transcript.client, session=transcript.session)
     if not transcript.agent_id:
@@ -118,7 +122,7 @@ def _learn(thread: Thread, transcript: Transcript, project: Project, request: Re
         agent.delegation = structs.replace(thread.delegation, returned=agent.answered)
         parsed.agents.append(knowledge)
     else:
-        parsed.is_no_task = True  # It has not begun, or all of it has been undone.
+        parsed.is_no_task = True  # The agent has not started, or all its messages were undone.
     if learner.trace:
         parsed.traces[trace_key(agent)] = learner.trace
     return parsed

@@ -1,4 +1,4 @@
-"""A conversation's steps in detail. They are gathered for `report`, and never stored."""
+"""A detailed record of a conversation, gathered for the `report` command and never stored."""
 
 from typing import Literal
 
@@ -42,9 +42,10 @@ class Reading(Struct):
 
 
 class OwnText(Struct):
-    """Text that subagent-reuse caused to be in a conversation's context.
+    """Text that is in a conversation's context because of subagent-reuse.
 
-    An announcement is the client naming our server. It shows that the server is installed.
+    An "announcement" is where the client tells the model the name of our server or its tools. It
+    shows that the server was installed.
     """
 
     kind: Literal["announcement", "briefing", "call", "result"]
@@ -57,7 +58,7 @@ class Trace(Struct):
     turns: list[Turn] = []
     readings: list[list[Reading]] = []  # for each turn
     changes: list[tuple[int, str]] = []  # (moment, path)
-    compactions: set[int] = set()  # the index of the first request after each
+    compactions: set[int] = set()  # the index of the first request after each compaction
     own_texts: list[OwnText] = []
 
     @property
@@ -74,7 +75,10 @@ class Trace(Struct):
             self.add_briefing_in(event.text)
 
     def add_briefing_in(self, text: str) -> None:
-        """A briefing counts once, even if a client records it twice before the same request."""
+        """Record the size of any briefing in `text`.
+
+        A briefing counts once, even if a client records it twice before the same request.
+        """
         briefing = OwnText("briefing", len(self.turns), len(text) - len(escaping.strip(text)))
         if briefing.chars and briefing not in self.own_texts:
             self.own_texts.append(briefing)

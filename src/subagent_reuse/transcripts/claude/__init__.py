@@ -1,1 +1,1 @@
-"""All that knows Claude Code's storage, tool names and hook protocol."""
+"""Everything specific to Claude Code: its storage, tool names and hook protocol."""

@@ -1,4 +1,4 @@
-"""Say what a successful call of one of the client's tools did."""
+"""Convert a successful Claude Code tool call to `Action` events."""
 
 from collections.abc import Iterator
 from typing import TypedDict
@@ -42,7 +42,7 @@ def of(call: Call) -> Iterator[Action]:
             given.get("run_in_background") or call.result.startswith("Command running in back")
         ):
             yield Ran(string(given.get("command")), results.shell_output(call.result), **common)
-    elif call.tool == "PowerShell":  # It is not parsed. Only the paths in it are noted.
+    elif call.tool == "PowerShell":  # PowerShell is not parsed. Only the paths in it are noted.
         for word in string(given.get("command")).split()[:_MAX_WORDS]:
             yield Searched(word.strip("'\"();,"), "", **common)
     elif call.tool == "Grep":

@@ -1,6 +1,6 @@
-"""Find out who made a tool call, from the transcript that records its id.
+"""Find out who made a tool call, from the transcript that records the call's id.
 
-The session id in the server's environment cannot tell: it is wrong after /clear.
+The session id in the server's environment cannot be used for this: it is wrong after /clear.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Claude Code, as the rest of the program sees it."""
+"""The `Client` implementation for Claude Code."""
 
 import heapq
 import os
@@ -58,7 +58,7 @@ class Claude:
         is_skimmed = not (parts[-1].agent_id or request.learn)
         if parsed := is_skimmed and spawns.skim(parts[-1], request):
             return parsed
-        from . import parse  # Slow to import, and the hook mostly has nothing to learn.
+        from . import parse  # Slow to import, and most hook calls do not need it.
 
         if parts[-1].agent_id:
             return parse.agents(parts, project, traced=request.traced)
@@ -86,7 +86,7 @@ class Claude:
 
 class _Live:
     def __init__(self, project: Project, folder: str, session: str) -> None:
-        """`session` is only a hint: the environment's is wrong after /clear."""
+        """`session` is only a hint: the id from the environment is wrong after /clear."""
         self.session = session
         self._project = project
         self._storage = folder
@@ -99,7 +99,10 @@ class _Live:
         return [found for folder in folders for found in storage.in_session(folder, self.session)]
 
     def recent(self) -> list[Transcript]:
-        """Return the newest sessions with their agents, and the newest agents of old clients."""
+        """Return the newest sessions with their agents' transcripts.
+
+        Older clients put agent files beside the sessions. The newest of those are included too.
+        """
         folders = storage.folders_named_for(self._project, self._storage)
         beside = [found for folder in folders for found in storage.beside_sessions(folder)]
         sessions = _newest((found for found in beside if not found.agent_id), _RECENT_SESSIONS)

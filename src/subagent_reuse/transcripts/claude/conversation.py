@@ -19,7 +19,7 @@ _CHILD_ID = re.compile(r"agentId: ([\w-]+)")
 
 
 class Conversation:
-    """`emit` takes the events. `parent` is the id of the agent that started this one, if any."""
+    """Calls `emit` with each event. `parent` is the id of the agent that started this one."""
 
     def __init__(
         self,
@@ -39,10 +39,10 @@ class Conversation:
         self._turns: dict[str, Turn] = {}
         self._calls: dict[str, Call] = {}
         self._results: dict[str, Call] = {}
-        self._texts: list[str] = []  # that follow each other in one reply
+        self._texts: list[str] = []  # consecutive text blocks of one reply
         self._reply_id = ""
         self._prompted = self._inherited = self._spoke_last = False
-        self._reported_by = ""  # the tool
+        self._reported_by = ""  # the name of the tool with which the agent sent its report
         self._setting: tuple[object, object] = (None, None)
         self._cwd = ""
         self._version: Version = ()
@@ -63,7 +63,8 @@ class Conversation:
         elif kind == "attachment":
             self._attachment(line)
         elif kind == "fork-context-ref":
-            self._inherited = True  # A fork's first reply is its parent's.
+            # The first reply in a fork's transcript is a copy of its parent's, and is skipped.
+            self._inherited = True
         elif kind == "system" and line.subtype == "compact_boundary":
             self._compact()
 
@@ -72,10 +73,11 @@ class Conversation:
         self._emit(events.Located(self._at))
 
     def _flush(self) -> None:
-        """Emit what was waiting for the next reply."""
+        """Emit the buffered text, and the actions of the buffered tool results."""
         self._flush_text()
         if self._results:
-            # They arrive in any order, and a notice that a read was cut short comes after it.
+            # Results are buffered because they arrive in any order, and because the notice that a
+            # read was truncated comes after that read's result.
             for call in sorted(self._results.values(), key=attrgetter("order")):
                 for action in actions.of(call):
                     self._emit(action)
@@ -87,7 +89,10 @@ class Conversation:
             self._texts = []
 
     def _is_new(self, identifier: object) -> bool:
-        """Tell whether this is no copy of a line or call, as resuming a session leaves them."""
+        """Tell whether an id is seen for the first time.
+
+        Resuming a session leaves duplicates of lines and tool calls in the transcript.
+        """
         if not (identifier and type(identifier) is str):
             return True
         key = hash(identifier)
@@ -124,7 +129,8 @@ class Conversation:
                 task = text.rpartition(_FORK_DIRECTIVE)[2].strip().removeprefix("Your directive: ")
                 self._prompted, self._inherited, self.is_warm_up = True, False, task == "Warmup"
                 self._emit(events.Prompted(self._at, task))
-        elif text and not results and not _SHUTDOWN.match(text):  # which asks for no new report
+        elif text and not results and not _SHUTDOWN.match(text):
+            # A shutdown request does not count as a prompt: it asks for no new report.
             self._reported_by = ""
             self._emit(events.Prompted(self._at))
 

@@ -1,7 +1,7 @@
-"""Which files the user's permission rules keep from being read. When in doubt, they do.
+"""Which files Claude Code's permission rules forbid reading. In doubt, a file counts as denied.
 
-So `!` never lifts a rule, case never matters, and a path is tried from every folder that some
-version of the client would start it from.
+So a `!` pattern never cancels a rule, matching ignores case, and a pattern is resolved against
+every base folder that some version of Claude Code would use.
 """
 
 import os
@@ -19,7 +19,7 @@ Parts = tuple[str, ...]
 _DRIVE = re.compile(r"/*+(?:\?/)?([a-z]):(?=/|$)")
 _GLOB = re.compile(r"[*?\[{]")
 _ESCAPED = re.compile(r"\\(.)")
-# `fnmatch` reads these otherwise than git does, or not at all, so they stand for anything.
+# Glob syntax that `fnmatch` reads differently from git, or not at all. It is treated as `*`.
 _UNSURE = re.compile(r"\[[\^:\[].*\]|\{.*\}")
 
 
@@ -49,7 +49,11 @@ def _patterns(scope: Scope) -> Iterator[str]:
 
 
 def _spellings(pattern: str) -> set[str]:
-    """A backslash escapes or separates, and `[id]` is a class or the name of a folder."""
+    """Return every plausible reading of a pattern.
+
+    A backslash may be an escape or a path separator. `[id]` may be a character class or a folder's
+    literal name, and `_matches` tries both.
+    """
     if pattern.startswith("!"):
         return set()
     plain = {pattern.replace("\\", "/"), _ESCAPED.sub(r"\1", pattern)}
@@ -69,13 +73,13 @@ def _rules(pattern: str, scope: Scope, scopes: Scopes) -> Iterator[Parts]:
         starts = ["", scope.folder, *scopes.folders]
     else:
         starts = [*scopes.folders]
-        # A lone name, with or without what is below it, matches at any depth.
+        # A bare name, with or without a trailing `/*` or `/**`, matches at any depth.
         if "/" not in name.removesuffix("/**").removesuffix("/*").rstrip("/") and name[:2] != "..":
             starts += [f"{folder}/**" for folder in scopes.folders]
     for start in starts:
         whole = f"{start}/{name}" if start else name
         yield _parts(whole)
-        # The folders that a rule names can be links, too.
+        # The folders in a rule can be symlinks too, so resolve the part before the first glob.
         glob = _GLOB.search(name)
         fixed = len(whole) - len(name) + (name.rfind("/", 0, glob.start()) if glob else len(name))
         fixed = min(fixed, len(start) - 3) if start.endswith("/**") else fixed
@@ -84,7 +88,7 @@ def _rules(pattern: str, scope: Scope, scopes: Scopes) -> Iterator[Parts]:
 
 
 def _names(path: str) -> set[str]:
-    """Return a path as given, at each link that it leads through, and as it really is."""
+    """Return a path as given, after each step of following its symlinks, and fully resolved."""
     # Merely looking at a UNC path makes Windows contact that host.
     if not os.path.isabs(path) or path.replace("\\", "/").startswith("//") or "\0" in path:
         return {path}
@@ -101,7 +105,7 @@ def _names(path: str) -> set[str]:
 
 
 def _in_main_checkout(path: str) -> str:
-    """A rule about a file is also about its copy in an agent's worktree."""
+    """Map a path in an agent's worktree to the main checkout, so that rules cover both copies."""
     return re.sub(r"/\.claude/worktrees/[^/]++", "", path.replace("\\", "/"))
 
 

@@ -1,4 +1,4 @@
-"""Read the client's JSON documents without ever blocking, and note those that cannot be read."""
+"""Read Claude Code's settings documents without ever blocking, and list the unreadable ones."""
 
 import json
 import os
@@ -34,7 +34,7 @@ class Documents:
         self._read: dict[str, Json] = {}
 
     def read(self, path: str, only_with: bytes = b"") -> Json:
-        """`only_with` saves parsing a large document that lacks those bytes."""
+        """Return a document, or {} if it lacks the bytes `only_with`, which saves parsing it."""
         if path not in self._read:
             try:
                 content = _content(path)

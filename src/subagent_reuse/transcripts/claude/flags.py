@@ -1,4 +1,4 @@
-"""What the client was started with, and where this system keeps managed settings."""
+"""Claude Code's command-line arguments, and where this system keeps managed settings."""
 
 import os
 import re
@@ -11,7 +11,7 @@ _MOST_ANCESTORS = 8
 _MOST_BYTES = 2 * 1024 * 1024
 _CLIENT = re.compile(r"(?:^|/)claude(?:\.exe|-code/cli\.js|/versions/[^/]++)?$")
 _SCRIPT_RUNNERS = ("node", "bun")
-# These are what can stand between the client and its hook or server.
+# Shells and launchers that can sit between the client and its hook or server in the process tree.
 _GO_BETWEENS = re.compile(r"(?:ba|da|z|k|fi|a)?sh|env|uvx?|pipx|timeout|busybox")
 
 
@@ -38,10 +38,10 @@ class Launch(Struct, frozen=True):
 
 
 def of_client(env: Mapping[str, str], proc: str = "/proc", parent: int | None = None) -> Launch:
-    """Find the client that started this process. Only Linux shows that cheaply.
+    """Find the client that started this process. Only Linux shows that cheaply, through /proc.
 
-    The search passes through shells alone, so that a client which merely agents a test runner or
-    an editor further up is not taken for ours.
+    The search goes up through shells and launchers only. Otherwise a client further up, which
+    merely runs a test runner or an editor, would be mistaken for ours.
     """
     if not env.get("CLAUDE_PROJECT_DIR"):  # The client sets it for its hooks.
         return Launch()
@@ -56,7 +56,8 @@ def of_client(env: Mapping[str, str], proc: str = "/proc", parent: int | None = 
                     return Launch(words[at + 1 :], os.path.realpath(f"{proc}/{pid}/cwd"))
                 if program not in _SCRIPT_RUNNERS or (at and not word.startswith("-")):
                     break
-            if not (_GO_BETWEENS.fullmatch(program) or words == sys.orig_argv):  # The hook forks.
+            # The hook forks, so a parent with our own command line is passed through too.
+            if not (_GO_BETWEENS.fullmatch(program) or words == sys.orig_argv):
                 break
             with open(f"{proc}/{pid}/stat", "rb") as file:
                 pid = int(file.read().rpartition(b")")[2].split()[1])

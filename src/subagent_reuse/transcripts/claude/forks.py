@@ -8,7 +8,7 @@ from .lines import Reader
 
 
 def inherited(path: str, parent_id: str) -> list[events.Inherited]:
-    """Return the reads and edits of a fork's parent, and of the main conversation, before it."""
+    """Return what a fork's parent and the main conversation did before the fork began."""
     folder = os.path.dirname(path)
     parents = [f"{folder.rpartition(f'{os.sep}subagents')[0]}.jsonl"]
     parents += [os.path.join(folder, f"agent-{parent_id}.jsonl")] if parent_id else []

@@ -18,7 +18,7 @@ from ..links import label
 from . import starts
 from .lines import mapping, opened, records_in, string
 
-# The client submits these as prompts too.
+# Claude Code submits these messages as prompts too, though the user did not type them.
 _NOT_TYPED = ("<task-notification", "<teammate-message", "<system-reminder")
 _LAG_SECONDS = 0.3  # A transcript is written up to about 100 ms late.
 
@@ -59,7 +59,10 @@ class ClaudeHook:
         return hook
 
     def applies(self, config: Config, project: Project) -> bool:
-        """Our small plugin is loaded in every project, also if `setup` was for only one."""
+        """Tell whether `setup` was run for this project, or for all projects.
+
+        Claude Code loads the hook's plugin in every project, even if `setup` was for only one.
+        """
         receipt = os.path.join(self._env.get("CLAUDE_PLUGIN_ROOT", ""), ".claude-plugin/setup.json")
         with suppress(OSError):
             if os.path.isabs(receipt):

@@ -1,4 +1,4 @@
-"""Stream a transcript's lines, getting past any damage."""
+"""Stream a transcript's JSON lines, skipping or salvaging damaged ones."""
 
 import json
 import re
@@ -24,7 +24,7 @@ _UNDECODABLE = (msgspec.MsgspecError, ValueError, RecursionError)
 
 
 class Line(msgspec.Struct, rename="camel", gc=False):
-    """One record. A field can hold anything, so read it through `string` and its kin."""
+    """One record. A field can hold any JSON value, so read it with a helper such as `string`."""
 
     type: Any = None
     subtype: Any = None
@@ -55,7 +55,7 @@ class Line(msgspec.Struct, rename="camel", gc=False):
 
     @property
     def is_prompt(self) -> bool:
-        """Tell a prompt from the tool results and notes that the client also sends as the user."""
+        """Tell whether this is a prompt. Tool results and client notes have type "user" too."""
         is_own = self.is_meta or self.is_compact_summary
         return self.type == "user" and not (is_own or _TOOL_RESULT.search(memoryview(self.message)))
 
@@ -85,7 +85,7 @@ def integer(value: object) -> int:
 
 
 def opened(raw: msgspec.Raw | bytes) -> Json:
-    """Decode a part of a line that was left for later."""
+    """Decode a JSON object, such as a `Raw` field of a `Line`. Return {} if that fails."""
     try:
         return mapping(msgspec.json.decode(raw))
     except _UNDECODABLE:
@@ -111,9 +111,10 @@ def text_of(content: object) -> str:
 class Reader:
     """Yields the records of a file from `offset` on, each with its bytes.
 
-    Meanwhile `offset` is where the line starts. Afterwards it is the end of the last complete
-    line, and `damaged` counts the lines that were broken or too long. A last line without a newline
-    may still be being written, so it is never counted, and is read again next time.
+    During iteration, `offset` is the start of the current line. Afterwards it is the end of the
+    last complete line, and `damaged` counts the lines that were broken or too long. A last line
+    without a newline may still be being written, so it never counts as damaged, and is read again
+    next time.
     """
 
     def __init__(
@@ -159,7 +160,10 @@ def records_in(data: bytes) -> list[Line]:
 
 
 def salvage(data: bytes) -> tuple[list[tuple[Line, bytes]], bool]:
-    """Return the whole records in a line that the fast decoder refused, and if it was damaged."""
+    """Recover the intact records from a line that the fast decoder rejected.
+
+    Also return whether the line was damaged.
+    """
     text = data.decode("utf-8-sig", "replace").strip()
     decoder = json.JSONDecoder(parse_constant=lambda _: None)  # NaN and Infinity
     records: list[tuple[Line, bytes]] = []
@@ -171,7 +175,8 @@ def salvage(data: bytes) -> tuple[list[tuple[Line, bytes]], bool]:
         at = start.end()
         try:
             value, end = decoder.raw_decode(text, start.start())
-            # Past a break, an object may be no record but a part of the broken one.
+            # After damage, an object may be a nested part of the broken record. So accept it only
+            # if it has a key that records have.
             if start.start() == used or _RECORD_KEYS & value.keys():
                 repaired = _well_formed(value)
                 records.append((_decode_line(repaired), repaired))

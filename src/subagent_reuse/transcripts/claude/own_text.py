@@ -12,7 +12,10 @@ _NAME, _BRIEFING = SERVER_NAME.encode(), escaping.OPEN.encode()
 
 
 class OwnTextFinder:
-    """Feed it each line after the conversation has had it. Without a trace it does nothing."""
+    """Records the size of our own text in a trace. Does nothing without a trace.
+
+    Feed it each line after `Conversation` has had that line, so that the turn count is right.
+    """
 
     def __init__(self, trace: Trace | None) -> None:
         self._trace = trace
@@ -49,7 +52,7 @@ def _attachment(attachment: Json, trace: Trace) -> None:
         trace.add_briefing_in(string(text))
     if any(SERVER_NAME in string(name) for name in _listed(attachment.get("addedNames"))):
         trace.own_texts.append(OwnText("announcement", turn))
-    for definition in blocks(attachment.get("entries")):  # which a tool search has loaded
+    for definition in blocks(attachment.get("entries")):  # tools loaded by ToolSearch
         if _is_own_tool(definition.get("name")):
             trace.own_texts.append(OwnText("result", turn, _json_chars(definition)))
 

@@ -45,7 +45,7 @@ class _Thread:
 
 
 def agents(parts: list[Transcript], project: Project, *, traced: bool) -> Parsed:
-    """Read the files of one id. Mostly they are one agent's."""
+    """Read the transcripts that share an agent id. Unless ids collide, they are one agent's."""
     parsed = Parsed()
     if len(parts) > 1:
         parts = sorted(parts, key=lambda part: (storage.head_of(part.path)[1], part.path))
@@ -57,7 +57,11 @@ def agents(parts: list[Transcript], project: Project, *, traced: bool) -> Parsed
 def session(
     transcript: Transcript, project: Project, request: Request, rewound: Set[str] = frozenset()
 ) -> Parsed:
-    """Read a session's spawns and its own words, and the agents that old clients kept inside it."""
+    """Read a main conversation: its spawns and, if `request.learn`, its final answers.
+
+    Old clients wrote subagents' lines into the same file, so those agents are read too. `rewound`
+    holds the uuids of lines to skip.
+    """
     reader, spawns, branches = Reader(transcript.path), SpawnLog(), Branches()
     chains = _Chains(project, request.traced)
     agent = Agent(main_id(transcript.session), "main", storage.CLIENT)
@@ -72,14 +76,16 @@ def session(
             branches.add(line)
             conversation.feed(line)
             own_text.feed(line, data)
-    # Rewound turns show only at the end. They were paid for, so a trace keeps them.
+    # Which turns were rewound is known only at the end of the file, so it is read again without
+    # them. A trace keeps them, because they were paid for.
     if not (rewound or request.traced) and (abandoned := branches.abandoned()):
         return session(transcript, project, request, abandoned)
     parsed = Parsed(spawns=list(spawns.changed.values()), damaged={transcript.path: reader.damaged})
     for thread in chains.threads:
         if inline := thread.finish([transcript], parsed):
             inline.session = transcript.session
-    if not chains.threads:  # Their edits can only be replayed from the start.
+    # A session with inline subagents gets no cursor: their edits must be replayed from the start.
+    if not chains.threads:
         parsed.cursor = storage.sealed(Cursor(reader.offset, damaged=reader.damaged), transcript)
     if request.learn:
         conversation.end()
@@ -131,7 +137,10 @@ def _read_agent(parts: list[Transcript], project: Project, parsed: Parsed, trace
 
 
 def _by_agent(parts: list[Transcript]) -> list[list[Transcript]]:
-    """Ids of seven digits collide. A file that opens with a task of its own is another agent's."""
+    """Split the files of one id by agent, because short ids can collide.
+
+    A file belongs to another agent if it opens with a new task in a different session.
+    """
     if len(parts) == 1 or not has_short_id(parts[0].agent_id):
         return [parts]
     found: dict[tuple[str, str], list[Transcript]] = {}
@@ -148,7 +157,10 @@ def _by_agent(parts: list[Transcript]) -> list[list[Transcript]]:
 
 
 class _Chains:
-    """Sorts a session's interleaved sidechain lines into conversations, by their parents."""
+    """Separates the subagents that old clients wrote into the session's own transcript.
+
+    Their lines ("sidechains") are interleaved, and are told apart by each line's parent uuid.
+    """
 
     def __init__(self, project: Project, traced: bool) -> None:
         self._project = project
@@ -167,7 +179,7 @@ class _Chains:
         thread.conversation.feed(line)
 
     def _orphanage(self) -> _Thread | None:
-        """Return the chain for a line whose parent is lost, if only one can be meant."""
+        """Return the thread for a line whose parent is missing, if exactly one agent is running."""
         running = [thread for thread in self._holding if not thread.learner.agent.answered]
         return running[0] if len(running) == 1 else None
 
@@ -177,7 +189,8 @@ class _Chains:
             self._holding.remove(oldest)
             oldest.conversation.end()
             oldest.learner.release()
-        # These agents have no id. The first line's own stays the same when a session is copied.
+        # These agents may have no id. Derive one from the first line's uuid, which stays the same
+        # when a session is copied.
         seed = string(line.uuid).encode() or bytes(line.message)
         agent = Agent(
             string(line.agent_id) or "s" + sha256(seed).hexdigest()[:12], client=storage.CLIENT

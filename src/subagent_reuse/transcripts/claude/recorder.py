@@ -19,9 +19,9 @@ class Recorder:
         self.cwd = cwd
         self.session = session
         self.fields = {"version": "2.1.358", **fields}
-        self.clock: float | None = None  # None follows the real one
+        self.clock: float | None = None  # None means the real time
         self.context = 12_000
-        self.last_line: str | None = None  # its uuid, which the next line names as its parent
+        self.last_line: str | None = None  # the uuid that the next line names as its parent
         path.parent.mkdir(parents=True, exist_ok=True)
 
     @classmethod

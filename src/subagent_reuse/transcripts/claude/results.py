@@ -22,7 +22,7 @@ _CUT_OUTPUT = re.compile(
 _SHELL_NOTE = "Shell cwd was reset to "
 _NO_OUTPUT = "(Bash completed with no output)"
 
-# Some clients stop here without saying so.
+# Without a `limit`, some client versions stop a Read after this many lines, and do not say so.
 _DEFAULT_LIMIT = 2000
 _PADDING = 6  # of a line number, in older clients
 _MOST_PREFIXES = 8000
@@ -59,7 +59,10 @@ def parse_read(text: str, limit: int) -> Shown | None:
 
 
 def _all_numbered(rows: list[str], first: int, separator: str) -> list[str] | None:
-    """Quickly take the numbers off, if every row has the next one. The first is never padded."""
+    """The fast path: strip the line numbers, or return None unless they are all consecutive.
+
+    The caller has already removed the padding from the first row.
+    """
     end = first + len(rows)
     if end > _MOST_PREFIXES:
         return None
@@ -72,7 +75,7 @@ def _all_numbered(rows: list[str], first: int, separator: str) -> list[str] | No
 
 @cache
 def _prefixes(separator: str, padded: bool, count: int) -> tuple[list[str], list[int]]:
-    """Return how each line starts, and the size of all those before it."""
+    """Return the prefix for each line number, and the total length of the prefixes before each."""
     prefixes = [f"{number:{_PADDING * padded}}{separator}" for number in range(count)]
     return prefixes, [0, *accumulate(map(len, prefixes))]
 

@@ -1,6 +1,6 @@
 """Find the turns of a main conversation that the user has rewound.
 
-A rewind leaves them in the file. The next prompt then names an earlier line as its parent.
+Rewound turns stay in the file. The next prompt then names an earlier line as its parent.
 """
 
 from .lines import Line, string
@@ -10,7 +10,8 @@ class Branches:
     """Sorts lines into turns. A turn starts at a prompt, or at the first reply to a prompt."""
 
     def __init__(self) -> None:
-        self._turn_of: dict[str, str] = {}  # by a line's uuid. A turn has its first line's uuid.
+        # Each line's turn, by the line's uuid. A turn's id is the uuid of its first line.
+        self._turn_of: dict[str, str] = {}
         self._parent_of: dict[str, str] = {}  # by turn
         self._prompts: set[str] = set()
         self._latest = ""
@@ -35,7 +36,7 @@ class Branches:
             self._latest = turn
 
     def abandoned(self) -> set[str]:
-        """Return the uuids of the lines that are not on the way to the latest turn."""
+        """Return the uuids of the lines outside the latest turn and its ancestors."""
         live, turn = {""}, self._latest
         while turn:
             live.add(turn)

@@ -17,13 +17,14 @@ _RULE = re.compile(r"[^\s,(]++(?:\(.*?\)(?=[\s,]|$))?")
 class Scope(NamedTuple):
     path: str
     settings: Json
-    folder: str  # of its file, where a rule such as `Read(/a)` may start
+    folder: str  # the base folder for a rule such as `Read(/a)`, usually that of the file
 
 
 class Scopes:
     """The settings in force for a client that works in any of `folders`.
 
-    `launch` and `managed` stand in for this system's processes and managed settings.
+    If given, `launch` replaces the client's command line as found on this system, and `managed`
+    replaces the system's locations of managed settings.
     """
 
     def __init__(
@@ -51,7 +52,7 @@ class Scopes:
     def _files(self, managed: Sequence[str]) -> Iterator[str]:
         own = self._config.claude_dir
         yield os.path.join(own, "settings.json")
-        yield os.path.join(own, "remote-settings.json")  # what a server manages, as last fetched
+        yield os.path.join(own, "remote-settings.json")  # cached server-managed settings
         if self._env.get("CLAUDE_CODE_USE_COWORK_PLUGINS"):
             yield os.path.join(own, "cowork_settings.json")
         for folder in self.folders:
@@ -74,7 +75,8 @@ class Scopes:
                     yield Scope(flag, self._documents.parse(flag, value), launch.folder)
                     continue
                 path = os.path.join(launch.folder, value)
-                # The client has read it, so it was a pipe or has been deleted since.
+                # The client read this path at startup. If it was a pipe or has been deleted since,
+                # its rules cannot be known, so it counts as unreadable.
                 is_gone = path.startswith(("/dev/", "/proc/")) or not os.path.exists(path)
                 settings = self._documents.refuse(path) if is_gone else self._documents.read(path)
                 yield Scope(path, settings, os.path.dirname(path))
@@ -83,7 +85,7 @@ class Scopes:
             yield Scope("--disallowedTools", {"permissions": {"deny": rules}}, launch.folder)
 
     def _from_projects(self) -> Iterator[Scope]:
-        """Older clients kept each project's `ignorePatterns` in their own state."""
+        """Older clients kept each project's `ignorePatterns` in their state file, .claude.json."""
         path = self._config.claude_json
         projects = mapping(
             self._documents.read(path, only_with=b'"ignorePatterns"').get("projects")

@@ -15,7 +15,7 @@ _NOTIFIED = re.compile(rb"<task-id>([\w-]+)</task-id>.{0,2000}?<status>completed
 
 
 class SpawnLog:
-    """Gathers the spawns in one transcript, going on from those found in it earlier."""
+    """Gathers the spawns in one transcript. `earlier` has those that a previous read found."""
 
     def __init__(self, earlier: Iterable[Spawn] = ()) -> None:
         self._all = {spawn.call_id: spawn for spawn in earlier}
@@ -23,7 +23,7 @@ class SpawnLog:
         self.changed: dict[str, Spawn] = {}
 
     def feed(self, line: Line, data: bytes) -> None:
-        """Take a line. Most are dismissed by their bytes, without being decoded."""
+        """Process a line. A byte search rules out most lines before their message is decoded."""
         if line.type == "assistant":
             if b'"Task' in data or b'"Agent' in data:
                 for block in blocks(opened(line.message).get("content")):
@@ -69,7 +69,11 @@ class SpawnLog:
 
 
 def skim(transcript: Transcript, request: Request) -> Parsed | None:
-    """Read only a session's spawns. Return None if an old client has kept agents inside it."""
+    """Read only a session's spawns.
+
+    Return None if the file also holds subagents' lines, as with old clients. Such a file needs a
+    full parse.
+    """
     after = storage.still_valid(request.after, transcript)
     reader = Reader(transcript.path, after.offset, damaged=after.damaged)
     log = SpawnLog(request.earlier if after.offset else ())

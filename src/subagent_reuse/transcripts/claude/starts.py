@@ -1,7 +1,8 @@
 """Find the call that started a subagent. SubagentStart names the agent, but not its task.
 
 The call is in the parent's transcript. For a background agent, so is the call's result, which has
-the agent's id. A foreground agent can only be matched by its type, with the calls still waiting.
+the agent's id. A foreground agent can only be matched by its type, against the calls that have no
+result yet.
 """
 
 import os
@@ -16,8 +17,8 @@ from ..hooks import HookEvent, Task
 from ..links import label
 from .lines import SPAWN_TOOLS, blocks, mapping, opened, records_in, string, text_of
 
-# The client writes transcripts about every 100 ms. Until it has, a waiting call may be another
-# agent's, with this agent's own call still to come.
+# The client flushes transcripts about every 100 ms. Before the next flush, a call without a result
+# may be another agent's, and this agent's own call may not be on disk yet.
 _SETTLE_SECONDS = 0.15
 _POLL_SECONDS = 0.025
 _TAIL_BYTES = 4 * 1024 * 1024
@@ -74,7 +75,7 @@ def _latest_calls(path: str) -> Iterator[tuple[Json, str | None]]:
 
 
 def _blocks(path: str, needle: bytes) -> Iterator[Json]:
-    """Yield the content of the latest messages that hold some bytes, last first."""
+    """Yield the content blocks of the latest messages that contain `needle`, last first."""
     for data in lines_with(path, needle or b"\0", last_bytes=_TAIL_BYTES):
         for line in records_in(data):
             if line.type in ("user", "assistant"):
@@ -82,7 +83,11 @@ def _blocks(path: str, needle: bytes) -> Iterator[Json]:
 
 
 def _running_agents(folder: str, own_id: str) -> tuple[dict[str, str], set[str]]:
-    """Return the transcripts of the agents that could be the parent, and the calls behind them."""
+    """Look at the session's other recent agents, and return two things.
+
+    The first is the transcripts of the unfinished ones, by id: any could be this agent's parent.
+    The second is the ids of the calls that started them all, none of which can be this agent's.
+    """
     transcripts: dict[str, str] = {}
     calls = set()
     with suppress(OSError):

@@ -33,7 +33,7 @@ def encode(path: str) -> str:
 
 
 def names_for(project: Project) -> tuple[str, ...]:
-    """Return what a storage folder can be called that is for one of the project's checkouts."""
+    """Return the possible names of the storage folders for the project's checkouts."""
     roots = {*project.checkouts, *project.spellings}
     return tuple(encode(form) for root in roots for form in spelling.forms(root))
 
@@ -43,13 +43,16 @@ def all_folders(projects_dir: str) -> list[str]:
 
 
 def folders_named_for(project: Project, projects_dir: str) -> list[str]:
-    """Return the folders whose name could stand for one of the project's checkouts or below."""
+    """Return the storage folders whose name fits a checkout of the project, or a folder in one."""
     names = names_for(project)
     return [f for f in all_folders(projects_dir) if os.path.basename(f).lower().startswith(names)]
 
 
 def folders_for(project: Project, projects_dir: str) -> list[str]:
-    """Return the folders that may hold the project's transcripts, also under a link's name."""
+    """Return the storage folders that may hold the project's transcripts.
+
+    These include the folders of sessions that reached the project through a symlink.
+    """
     folders = folders_named_for(project, projects_dir)
     for folder in sorted(set(all_folders(projects_dir)) - set(folders)):
         homes = (home_of(transcript) for transcript in islice(in_folder(folder), 5))
@@ -94,7 +97,7 @@ def describe(
 
 
 def home_of(transcript: Transcript) -> str:
-    """Return the folder that the transcript's session was started in, or "" if nothing says."""
+    """Return the folder that the transcript's session was started in, or "" if unknown."""
     name = os.path.basename(transcript.folder).lower()[:_NAME_CHARS]
     windows = bool(re.match("[a-z]--", name))
     own, _ = head_of(transcript.path)
@@ -102,7 +105,8 @@ def home_of(transcript: Transcript) -> str:
     for path in (None, parent):
         cwd = own if path is None else head_of(path)[0]
         cwd = cwd and paths.canonical(cwd, windows=windows and not os.path.exists(cwd))
-        # The shell may have moved on by then; the folder's name tells where it began.
+        # The recorded directory may be below the starting one, after a `cd`. The storage folder's
+        # name tells which ancestor the session began in.
         for folder in paths.ancestors(cwd):
             if name in map(encode, spelling.forms(folder)):
                 return folder
@@ -133,7 +137,7 @@ def sealed(cursor: Cursor, transcript: Transcript) -> Cursor:
 
 
 def still_valid(cursor: Cursor, transcript: Transcript) -> Cursor:
-    """Return the cursor if lines were only added, or else one for the start."""
+    """Return the cursor if the file was only appended to, or else a cursor at the file's start."""
     is_grown = 0 < cursor.offset <= transcript.size and sealed(cursor, transcript) == cursor
     return cursor if is_grown else Cursor()
 
@@ -185,7 +189,7 @@ def _entries(path: str) -> list[os.DirEntry[str]]:
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
-    except OSError:  # a loop of links
+    except OSError:  # a symlink loop
         return False
 
 

@@ -1,4 +1,4 @@
-"""Word a report that an agent had to give as JSON."""
+"""Render as text a report that an agent gave as JSON, through the StructuredOutput tool."""
 
 from ...model import Json
 

@@ -1,1 +1,1 @@
-"""Codex: its rollout files, and its hook protocol."""
+"""Codex: its transcripts, which it calls *rollout* files, and its hook protocol."""

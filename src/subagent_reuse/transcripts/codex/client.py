@@ -1,4 +1,4 @@
-"""Codex, as the rest of the program sees it."""
+"""The `Client` implementation for Codex."""
 
 import glob
 import os
@@ -60,7 +60,7 @@ class Codex(ThreadClient):
         return sorted(glob.glob(os.path.join(glob.escape(self._folder), _DAYS)))
 
     def _describe(self, paths: Iterable[str]) -> Iterator[Transcript]:
-        """A thread that was rewound has several rollouts. Only its newest is listed."""
+        """Yield one transcript per thread. Of a rewound thread's rollouts, use the newest."""
         found = []
         for path in paths:
             with suppress(OSError, ValueError):  # `faults` reports the error.
@@ -82,7 +82,7 @@ class Codex(ThreadClient):
 
 
 def _rollouts(days: list[str]) -> list[str]:
-    """Return them oldest first: their names begin with the time."""
+    """Return the rollout files in day folders, oldest first. Their names sort by time."""
     found = (glob.glob(os.path.join(glob.escape(day), "rollout-*")) for day in days)
     return [path for paths in found for path in sorted(paths) if printable(path) == path]
 

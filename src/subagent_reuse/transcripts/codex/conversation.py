@@ -1,6 +1,7 @@
 """Turn the lines of one rollout into events.
 
-A rewound conversation begins with what is left of its earlier rollouts.
+A rewound conversation spans several rollouts. The parts of the earlier ones that survived the
+rewind are read first.
 """
 
 import math
@@ -46,7 +47,8 @@ class Conversation:
         header, self._step = self._header, None
         yield events.Located(0, header.cwd, version=decoding.parse_version(header.cli_version))
         yield from self._inherited()
-        first_own = header.subagent_history_start_ordinal or 0  # A fork begins with a copy.
+        # A forked subagent's rollout begins with a copy of its parent's history, which is skipped.
+        first_own = header.subagent_history_start_ordinal or 0
         for data in self._lines():
             try:
                 line = decode(data, Line)
@@ -59,7 +61,10 @@ class Conversation:
         yield from self._end_step()
 
     def _inherited(self) -> Iterator[Event]:
-        """Yield what a fork's parent had done. The fork's own copy does not record the commands."""
+        """Yield what a fork's parent had done before the fork.
+
+        This reads the parent's rollout, because the fork's copy of it leaves out the commands.
+        """
         parent_id, forked_at = self._header.forked_from_id, self._header.timestamp
         found = history.of_thread(parent_id, self._path) if parent_id else []
         rollouts = [rollout for rollout in found if rollout.thread_id == parent_id]
@@ -75,7 +80,7 @@ class Conversation:
                 yield events.Inherited(event)
 
     def _lines(self) -> Iterator[bytes]:
-        """A last line without a newline is still being written, and is left for next time."""
+        """Yield complete lines. A last line without a newline is still being written: skip it."""
         for path, _, end in self._rollouts:
             with open(path, "rb") as file:
                 is_rest = False  # This is the rest of a line that is too long.
@@ -110,7 +115,7 @@ class Conversation:
             yield events.Rested(at, payload.type == "task_complete" and payload.error == NULL)
 
     def _exchange(self, line: Line, payload: Payload, at: float) -> Iterator[Event]:
-        """Take note of something that the model sent or was sent."""
+        """Handle a `response_item`: a tool call, a tool result, or a message with a briefing."""
         if payload.type in _CALLS:
             yield from self._begin_step(at, calls=1)
         elif payload.type in _RESULTS and self._step:
@@ -151,7 +156,9 @@ def _text(raw: Any) -> str:
 
 
 def _add_usage(turn: Turn, usage: records.Usage, model: str) -> None:
-    if not turn.context:  # A later record is of the request for a compaction's summary.
+    # Only a turn's first usage record counts. A later one is for the request that wrote a
+    # compaction's summary.
+    if not turn.context:
         turn.model, turn.recorded_output = model, usage.output_tokens
         turn.cache_read = usage.cached_input_tokens
         turn.cache_write = usage.cache_write_input_tokens

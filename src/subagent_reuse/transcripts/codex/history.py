@@ -1,7 +1,8 @@
-"""Follow a conversation back through the rollouts that it continues.
+"""Follow a conversation back through the earlier rollouts that it continues.
 
 Forking or rewinding a conversation copies nothing. Codex starts a new rollout, whose first line
-says how much of an earlier one still counts. Only a fork gets a new thread id.
+says how many bytes of an earlier rollout are still part of the conversation. Only a fork gets a new
+thread id.
 """
 
 import glob
@@ -19,7 +20,8 @@ from .records import Line
 class Rollout(NamedTuple):
     path: str
     thread_id: str
-    end: int | None  # of the part that still counts, in bytes. None is the end of the file.
+    # The byte offset at which the part still in the conversation ends. None is the end of the file.
+    end: int | None
 
 
 def of_rollout(path: str) -> list[Rollout]:
@@ -38,13 +40,16 @@ def of_rollout(path: str) -> list[Rollout]:
 
 
 def of_thread(thread_id: str, beside: str) -> list[Rollout]:
-    """Return the rollouts of a thread that is kept in the same history as the rollout `beside`."""
+    """Return a thread's rollouts, newest first.
+
+    `beside` is the path of any rollout, and is used only to locate the sessions folder.
+    """
     paths = _find(beside, f"{glob.escape(thread_id)}*.jsonl")
     return of_rollout(max(paths)) if paths else []
 
 
 def lines_with(rollouts: Iterable[Rollout], text: str) -> Iterator[Line]:
-    """Yield the lines that hold a text, last first."""
+    """Yield the lines that contain `text`, last first."""
     for rollout in rollouts:
         for data in backwards.lines_with(rollout.path, text.encode(), rollout.end):
             with suppress(ValueError):

@@ -1,7 +1,8 @@
 """Codex's hook events: SubagentStart and UserPromptSubmit.
 
-The model decides which of two protocols starts a subagent. In the current one, OpenAI's service
-encrypts the task, so that is never read. In the older one the task is plain text.
+Codex has two protocols for starting a subagent, and which is used depends on the model. In the
+current one, OpenAI's service encrypts the task, so the hook cannot read it. In the older one the
+task is plain text.
 """
 
 import time
@@ -83,7 +84,7 @@ class CodexHook:
         return json.encode({"hookSpecificOutput": output, **shown})
 
     def _hidden_task(self, header: Header) -> Task:
-        """Go by the task's name, and by what the user last typed in the main conversation.
+        """Describe an encrypted task by its name and the user's last prompt in the main thread.
 
         Forking is this protocol's default, so a fork is briefed like any other subagent.
         """
@@ -91,13 +92,13 @@ class CodexHook:
         main = history.of_thread(self._given.session_id, self._transcript)
         if latest := next(_items(main, "UserMessage", records.TextItem), None):
             line, prompt = latest
-            # A fork inherits the findings that the prompt was briefed with.
+            # If the user's prompt got a briefing, a fork already has those findings.
             if not (header.forked_from_id and _is_briefed_since(main, line)):
                 task.prompt = prompt.text
         return task
 
     def _plain_task(self, header: Header, deadline: float) -> list[Task]:
-        """Wait for the call to reach the parent's rollout."""
+        """Read an unencrypted task from the parent's rollout, waiting for the call to appear."""
         parent = history.of_thread(header.parent_thread_id or header.session_id, self._transcript)
         while True:
             for _, call in _items(parent, "CollabAgentToolCall", records.AgentCall):

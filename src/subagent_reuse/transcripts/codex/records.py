@@ -1,4 +1,4 @@
-"""The lines of a rollout file, as far as they are needed."""
+"""The records of a rollout file. Only the fields that we use are declared."""
 
 from datetime import datetime
 from typing import Any
@@ -24,7 +24,7 @@ class Line(Struct):
 
 
 class HistoryBase(Struct, frozen=True):
-    thread_id: str  # of a rollout: the last id in its name
+    thread_id: str  # identifies the earlier rollout: the last id in its file name
     end_byte_offset: int
 
 
@@ -58,7 +58,7 @@ class Header(Struct, frozen=True):
 
     @property
     def task_name(self) -> str:
-        """Unlike the task itself, its name is not encrypted."""
+        """Return the task's name, which unlike the task's text is not encrypted."""
         return label((self.agent_path or "").rpartition("/")[2].replace("_", " "))
 
 
@@ -130,7 +130,7 @@ class FileChange(Struct):
 
 
 def header(path: str) -> Header:
-    """Raise ValueError if the file does not begin as rollouts do."""
+    """Read a rollout's first line. Raise ValueError if that is not a valid header."""
     with open(path, "rb") as file:
         line = decoding.decode(file.readline(limits.LINE_BYTES), Line)
     return decoding.decode(line.payload, Header)

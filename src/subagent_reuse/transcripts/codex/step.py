@@ -1,6 +1,7 @@
-"""One request to the model: what its calls did, and how much of that it was shown.
+"""One request to the model: what its tool calls did, and how much of their output the model saw.
 
-The model writes a script that runs commands, and gets only what the script prints.
+In Codex the model writes a script that runs commands, and sees only what the script prints. So the
+rollout can record command output that the model never saw.
 """
 
 import re
@@ -17,7 +18,7 @@ from .records import CommandExecution, FileChange, TextBlock
 _SHELLS = ("bash", "zsh", "sh", "dash")
 _BYTES_PER_TOKEN = 4
 _DEFAULT_TOKEN_LIMIT = 2500
-_RECORDED_BYTES = 60_000  # Near 64 KiB, the record of a command's output is itself cut.
+_RECORDED_BYTES = 60_000  # Near 64 KiB, Codex truncates even the rollout's copy of the output.
 
 
 class Step:
@@ -42,7 +43,11 @@ class Step:
                 self._actions.append(Wrote(path, content, at=at, cwd=cwd))
 
     def showed(self, output: str | list[TextBlock], token_limit: int | None) -> None:
-        """The rollout has the whole of a result. The model gets a long one without its middle."""
+        """Record the part of a tool result that the model saw.
+
+        The rollout has the whole result, but Codex cuts the middle out of a long one before the
+        model gets it. Of such a result, only the start is counted as seen.
+        """
         text = output if isinstance(output, str) else "\n".join(block.text for block in output)
         data, most = text.encode(), (token_limit or _DEFAULT_TOKEN_LIMIT) * _BYTES_PER_TOKEN
         self._shown.append(text if len(data) <= most else data[: most // 3].decode(errors="ignore"))
@@ -58,7 +63,8 @@ class Step:
         if output is None or len(output.encode()) > _RECORDED_BYTES:
             return False
         text = output.rstrip()
-        forms = (text, json.encode(text).decode()[1:-1])  # A script may print the whole result.
+        # A script may print the whole result object, in which the output is JSON-escaped.
+        forms = (text, json.encode(text).decode()[1:-1])
         return any(form in shown for shown in self._shown for form in forms)
 
 

@@ -1,6 +1,7 @@
-"""Say what a completed call of one of OpenCode's tools did.
+"""Convert a completed OpenCode tool call to `Action` events.
 
-Version 2 renamed some tools and arguments. The sessions that it took over keep the old names.
+OpenCode 2 renamed some tools and arguments. Sessions that it migrated from version 1 keep the old
+names.
 """
 
 import itertools
@@ -60,7 +61,7 @@ def of(call: Content, at: float, cwd: str) -> Iterator[Action]:
 
 
 def _read(path: str, output: str, at: float, cwd: str) -> Iterator[Saw]:
-    """Go by the result that the model got, which a plugin may have changed."""
+    """Parse the lines from the result that the model saw, which a plugin may have changed."""
     found = next(filter(None, (form.match(f"{output}\n") for form in _READ_RESULTS)), None)
     numbered = (found["rows"] or "1: \n") if found else ""  # An empty file has one empty line.
     rows = [(int(number), text) for number, text in _ROW.findall(numbered)]

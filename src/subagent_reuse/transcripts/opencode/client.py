@@ -1,4 +1,4 @@
-"""OpenCode, as the rest of the program sees it."""
+"""The `Client` implementation for OpenCode."""
 
 import heapq
 import os
@@ -10,7 +10,7 @@ from ..threads import RECENT_AGENTS, Thread, ThreadClient
 from . import database
 from .database import Database, Session
 
-# An estimate. Adding up the true sizes would read the whole database on every scan.
+# A message's estimated size. Summing true sizes would read the whole database on every scan.
 _MESSAGE_BYTES = 16_384
 _OLD_STORAGE = ("storage", "session")
 

@@ -1,6 +1,7 @@
-"""All queries of OpenCode's database. It also holds credentials, so no other table is read.
+"""All queries of OpenCode's database.
 
-OpenCode 2 copies version 1's sessions into tables of its own, and leaves the old tables there.
+The database also holds credentials, so only the session, message and part tables are read. OpenCode
+2 copies version 1's sessions into tables of its own, and leaves the old tables in place.
 """
 
 import errno
@@ -29,7 +30,7 @@ class Layout(NamedTuple):
 
     sessions: str
     messages: str
-    columns: dict[str, set[str]]  # that are needed, by table
+    columns: dict[str, set[str]]  # the required columns, by table
 
 
 _VERSION_1 = Layout(
@@ -62,11 +63,13 @@ class Session(NamedTuple):
     title: str
     version: str
     updated: int
-    first_undone: str | None  # Undone messages are deleted only when the user goes on.
+    # The id of the first message that the user undid. OpenCode deletes undone messages only when
+    # the user continues the session.
+    first_undone: str | None
 
 
 class Database:
-    """The database at one moment, whatever the client writes meanwhile."""
+    """A consistent snapshot of the database, unaffected by what OpenCode writes meanwhile."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.damaged = 0  # rows that could not be decoded
@@ -95,19 +98,22 @@ class Database:
         return count, updated or 0
 
     def messages(self, session: Session) -> Iterator[Message]:
-        """Yield those that have not been undone, in version 2's form."""
+        """Yield a session's messages in OpenCode 2's form, except those that were undone."""
         for message_id, kind, data in self._rows(session):
             yield from self._decode_message(message_id, kind, data)
 
     def compactions(self, session: Session) -> Iterator[Message]:
-        """This is much faster than going through all messages."""
+        """Yield a session's compactions. This is much faster than decoding all its messages."""
         for message_id, kind, data in self._rows(session):
             if b'"summary"' in data:
                 messages = self._decode_message(message_id, kind, data)
                 yield from (message for message in messages if message.is_compaction)
 
     def first_directory(self, session: Session) -> str:
-        """Return where a session began. After a move, `directory` is where it is now."""
+        """Return the directory in which a session began.
+
+        If the session has moved, `session.directory` holds only its latest directory.
+        """
         query = (
             "SELECT json_extract(data, '$.previous.location.directory') FROM session_message"
             " WHERE session_id = ? AND type = 'location-switched' AND json_valid(data) ORDER BY seq"
@@ -121,7 +127,10 @@ class Database:
         return {row[1] for row in self._connection.execute(f"PRAGMA table_info({table})")}
 
     def _sessions(self, condition: str = "", *values: str) -> list[Session]:
-        """Of a session's two copies, the one that changed last counts, or else version 2's."""
+        """List sessions, each once even if it is in both versions' tables.
+
+        The copy that changed last wins. On a tie, version 2's does.
+        """
         found = [
             Session(layout, *row)
             for layout in self._layouts
@@ -167,7 +176,10 @@ class Database:
 
 @contextmanager
 def opened(path: str) -> Iterator[Database]:
-    """Raise OSError if it cannot be read now, and UnknownFormatError for unknown tables."""
+    """Open the database read-only.
+
+    Raise OSError if it cannot be read at present, and UnknownFormatError for an unknown schema.
+    """
     if not os.path.isfile(path):
         raise FileNotFoundError(errno.ENOENT, "there is no such file")
     try:

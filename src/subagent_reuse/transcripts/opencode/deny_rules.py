@@ -1,6 +1,6 @@
-"""Which files OpenCode's permission rules keep from being read. When in doubt, they do.
+"""Which files OpenCode's permission rules forbid reading. In doubt, a file counts as denied.
 
-Each settings file is judged alone, so an `allow` in one never lifts a `deny` in another.
+Each settings file is judged alone, so an `allow` in one never overrides a `deny` in another.
 """
 
 import json
@@ -21,7 +21,7 @@ _VARIABLE = re.compile(r"\{(?:env|file):[^{}]*+\}")  # which OpenCode fills in
 
 
 def of(folders: Sequence[str], env: Mapping[str, str]) -> Iterator[ReadRules]:
-    """Yield the rules that all agents share, from each of the settings for some folders."""
+    """Yield the rules that all agents share, from each settings source for `folders`."""
     for source in (*_files(folders, env), "OPENCODE_CONFIG_CONTENT", "OPENCODE_PERMISSION"):
         try:
             text = Path(source).read_text("utf-8-sig") if os.path.isabs(source) else env.get(source)
@@ -39,7 +39,7 @@ def of(folders: Sequence[str], env: Mapping[str, str]) -> Iterator[ReadRules]:
 
 
 def for_reading(rules: Iterable[tuple[object, object, object]]) -> ReadRules:
-    """Take each rule as its tool, its pattern and its effect. Return () if none denies a read."""
+    """Pick the read rules out of (tool, pattern, effect) triples. Return () if none is a `deny`."""
     kept = tuple(
         ReadRule(str(pattern), effect == "deny")
         for tool, pattern, effect in rules
@@ -49,13 +49,21 @@ def for_reading(rules: Iterable[tuple[object, object, object]]) -> ReadRules:
 
 
 def denies(rules: ReadRules, path: str, folders: Sequence[str]) -> bool:
-    """Version 1 names a file from the checkout's root, and version 2 from the working folder."""
+    """Tell whether the rules deny a path, either as given or with symlinks resolved.
+
+    The path is tried relative to each of `folders`, because OpenCode 1 matches paths relative to
+    the checkout's root, and OpenCode 2 relative to the working directory.
+    """
     real_folders = list(map(os.path.realpath, folders))
     return _denies(rules, path, folders) or _denies(rules, os.path.realpath(path), real_folders)
 
 
 def _denies(rules: ReadRules, path: str, folders: Sequence[str]) -> bool:
-    """The last rule that matches decides. A `deny` needs one name to match, and an `allow` all."""
+    """The last rule that matches decides.
+
+    The path has one relative form for each folder. A `deny` applies if it matches any of those
+    forms, and an `allow` only if it matches them all.
+    """
     same_drive = (f for f in folders if os.path.splitdrive(f)[0] == os.path.splitdrive(path)[0])
     names = [os.path.relpath(path, folder) for folder in same_drive] or [path]
     for pattern, is_denial in reversed(rules):
@@ -69,7 +77,7 @@ def _denies(rules: ReadRules, path: str, folders: Sequence[str]) -> bool:
 
 def _covers(pattern: str, name: str, path: str) -> bool:
     pattern = _VARIABLE.sub("*", pattern).removeprefix("./").lower()
-    # `*secret*` is not about the folders above the project, but `/home/me/*` is.
+    # `*secret*` must not match the folders above the project, but `/home/me/*` must.
     spellings = [name, f"/{name}"] if pattern.startswith("*") else [name, path, path.lstrip("/")]
     return any(_matches(pattern, spelling.lower()) for spelling in spellings)
 
@@ -80,7 +88,10 @@ def _matches(pattern: str, text: str) -> bool:
 
 
 def _version_1(permission: object) -> Iterator[tuple[object, object, object]]:
-    """An effect alone stands for all tools, or for all of one tool's patterns."""
+    """Yield (tool, pattern, effect) triples from OpenCode 1's `permission` setting.
+
+    A bare effect such as "deny" applies to all tools or, under a tool's name, to all patterns.
+    """
     for tool, rules in (mapping(permission) or {"*": permission}).items():
         for pattern, effect in (mapping(rules) or {"*": rules}).items():
             if isinstance(effect, str):

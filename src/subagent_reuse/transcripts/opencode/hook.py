@@ -1,6 +1,6 @@
-"""The calls that our OpenCode plugin makes. install/opencode_plugin.js is the other side.
+"""Handle the calls from our OpenCode plugin, install/opencode_plugin.js.
 
-Users keep the plugin that an earlier `setup` wrote, so its input must stay readable.
+Users keep the plugin that an earlier `setup` wrote, so input from older plugins must still parse.
 """
 
 from collections.abc import Mapping
@@ -25,10 +25,10 @@ class _Rule(Struct):
 
 class _Input(Struct):
     kind: Literal["task", "prompt"]
-    session: str  # the main conversation's
+    session: str  # the id of the main conversation
     cwd: str
     text: str
-    caller: str = ""  # if a subagent is delegating
+    caller: str = ""  # the id of the subagent that is delegating, if one is
     call_id: str = ""
     agent_type: str = ""
     description: str = ""
@@ -63,7 +63,7 @@ class OpenCodeHook:
 
     def tasks(self, deadline: float) -> list[Task]:
         given = self._given
-        # Some providers number their calls anew in each session.
+        # Some model providers restart call ids in each session, so prefix the session's id.
         call_id = given.call_id and label(f"{given.caller or given.session} {given.call_id}")
         return [Task(call_id, label(given.description), given.text, label(given.caller))]
 

@@ -1,4 +1,4 @@
-"""A message as OpenCode 2 stores it, as far as it is needed. See also version_1.py."""
+"""A message as OpenCode 2 stores it, with only the fields that we use. See also version_1.py."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ class ToolOutput(Struct):
 
 class ToolState(Struct):
     status: str = ""
-    input: dict[str, Any] | str = {}  # It is text if the reply broke off inside the call.
+    input: dict[str, Any] | str = {}  # a string if the reply was cut off in mid-call
     content: list[ToolOutput] = []
     metadata: ToolMetadata | None = None
 

@@ -15,7 +15,7 @@ class Message(Struct):
     agent: str = ""
     model_id: str = field(name="modelID", default="")
     finish: str | None = None
-    summary: Any = None  # true of the reply that is a compaction's summary
+    summary: Any = None  # True if this reply is a compaction's summary
     error: Any = None
 
 
@@ -52,7 +52,7 @@ def convert(old: Message, parts: list[Part]) -> Iterator[records.Message]:
 
 
 def _replies(old: Message, parts: list[Part]) -> list[records.Message]:
-    """One message can hold the replies to several requests, each from a `step-start` part."""
+    """Split a message into one reply for each API request. A `step-start` part begins each."""
     replies: list[records.Message] = []
     for part in parts or [Part("step-start")]:
         if part.type == "step-start" or not replies:

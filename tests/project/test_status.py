@@ -354,6 +354,28 @@ def test_a_line_that_only_a_search_showed_counts_although_other_lines_were_read(
     assert world.findings()[0]["status"] == "unverified"
 
 
+@pytest.mark.parametrize("tool", ["Grep", "Bash"])
+@pytest.mark.parametrize("path", ["rates.py", "tax/rates.py"])
+def test_removing_a_file_that_only_a_search_showed_counts(world, tool, path):
+    world.write(path, "RATE = 20\n")
+    world.write("other.py", "import os\n")
+    world.write("unrelated.py", "\n")
+    tick()
+    agent = world.start()
+    given = {"pattern": "RATE", "output_mode": "content", "command": "grep -rn RATE ."}
+    agent.result(agent.call(tool, given), f"{path}:1:RATE = 20")
+    agent.read("other.py").say("The tax is twenty percent.")
+    tick()
+    (world.project / "unrelated.py").unlink()
+    assert world.findings()[0]["status"] == "current"
+    (world.project / path).unlink()
+    [found] = world.findings()
+    assert (found["status"], found["reason"]) == (
+        "unverified",
+        f"Files that its author searched may have been removed: {path}.",
+    )
+
+
 @pytest.mark.parametrize("event", ["nothing", "the parent's file changes", "the parent is gone"])
 def test_a_forks_findings_rest_on_what_its_parent_had_read(world, event):
     world.write("Makefile", "all:\n")

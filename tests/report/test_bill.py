@@ -259,3 +259,9 @@ def test_other_clients_are_billed_too_and_a_fork_is_not_paid_for_twice(world, ki
     bill = world.json("report")["bill"]
     assert (bill["total"]["tokens"], bill["subagent_share"]) == (4 * 9050, 0.25)
     assert "tools are counted only in Claude Code" in first_screen(world)
+
+
+@pytest.mark.parametrize("kind", [OpenCodeRecorder, CodexRecorder])
+def test_other_clients_own_agent_types_count_as_briefed(world, kind):
+    new_session(world, kind).say("Seen.").spawn("Look.", "look").say("Seen.")
+    assert world.json("report")["briefings"]["tasks"] == 1

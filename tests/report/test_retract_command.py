@@ -42,4 +42,4 @@ def test_a_folder_that_could_steer_a_terminal_gets_no_command(folder):
 
 def test_only_a_plain_id_goes_into_a_command():
     ids = ["f0123456789a", "--undo", "f1; ls", "f1\n", ""]
-    assert list(filter(retract_command.takes, ids)) == ["f0123456789a"]
+    assert list(filter(retract_command.is_safe_id, ids)) == ["f0123456789a"]

@@ -26,8 +26,8 @@ def scan(world):
     def work(index):
         histories = scanning.scan(world.config(), index, meter=meter)
         store = histories[0].opened.store
-        known = {agent.id: store.load(agent.id) for agent in store.everyone()}
-        said = {main.id: store.sections_of(main.id) for main in store.everyone("main")}
+        known = {agent.id: store.load(agent.id) for agent in store.with_role("agent")}
+        said = {main.id: store.sections_of(main.id) for main in store.with_role("main")}
         known |= {key: sections for key, sections in said.items() if sections}
         return known, scanning.sum_up(histories, 0).damaged
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from subagent_reuse.text.escaping import CLOSE, OPEN, is_in, prompt_hash, strip, wrap
+from subagent_reuse.text.escaping import CLOSE, OPEN, has_briefing, prompt_hash, strip, wrap
 
 
 def inside(body):
@@ -55,7 +55,7 @@ def test_tag_characters_never_reach_a_prompt():
 
 def test_a_mention_of_the_opening_tag_is_not_a_briefing():
     prompt = f"What is {OPEN} for?"
-    assert not is_in(prompt)
+    assert not has_briefing(prompt)
     assert strip(f"{prompt}\n\n{wrap('Notes.')}") == prompt
 
 
@@ -63,6 +63,6 @@ def test_a_mention_of_the_opening_tag_is_not_a_briefing():
 @given(st.lists(st.sampled_from([OPEN, CLOSE, *"</ \u200b\U000e0041"]) | st.text(max_size=3)))
 def test_any_briefing_comes_off_whole(pieces):
     briefed = f"Task.\n\n{wrap(''.join(pieces))}"
-    assert is_in(briefed)
+    assert has_briefing(briefed)
     assert strip(briefed) == "Task."
     assert prompt_hash(briefed) == prompt_hash("Task.")

@@ -1,5 +1,6 @@
 import pytest
 
+from subagent_reuse.tools import budget
 from tests.support.world import CALLBACK, SESSION
 
 FINDING = (
@@ -86,3 +87,7 @@ def test_a_rare_word_is_not_crowded_out_by_a_common_one(world):
 def test_a_long_passage_is_cut_to_the_part_that_matched(world):
     world.agent("a1", report="Filler words. " * 300 + "A zebra.")
     assert world.call("recall", query="zebra")["results"][0]["text"].endswith("A zebra.")
+
+
+def test_a_long_text_without_markdown_blocks_is_cut_like_any_other():
+    assert 0 < budget.size(budget.excerpt("---\n" * 500, ["zebra"], 100)) <= 100

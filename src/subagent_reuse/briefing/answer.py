@@ -124,7 +124,7 @@ class Answer:
 
     def _brief(self, entry: Entry, quotes: list[Quote], *, is_isolated: bool = False) -> bytes:
         limit, encoding = self._config.brief_chars, self._hook.size_encoding
-        text, quotes = compose.within(
+        text, quotes = compose.limited_briefing(
             entry.advice, quotes, limit, encoding, is_isolated=is_isolated
         )
         entry.reason = "" if text else compose.why_empty(entry.advice, limit)

@@ -19,7 +19,7 @@ def brief(workspace: Workspace, prompt: str, description: str = "", agent_type: 
     name = advice.name_for(
         config.advice, may_edit=agent_type.lower() not in ClaudeHook.read_only_types
     )
-    text, quotes = compose.within(
+    text, quotes = compose.limited_briefing(
         name, select(workspace, task), config.brief_chars, ClaudeHook.size_encoding
     )
     if not text:

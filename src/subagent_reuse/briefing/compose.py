@@ -52,7 +52,7 @@ def briefing(advice: str, quotes: list[Quote], *, is_isolated: bool = False) -> 
     return escaping.wrap("\n\n".join([_SENDER, *blocks])) if blocks else ""
 
 
-def within(
+def limited_briefing(
     advice: str, quotes: list[Quote], limit: int, encoding: str, *, is_isolated: bool = False
 ) -> tuple[str, list[Quote]]:
     """Return a briefing of at most `limit` code units in `encoding`, and the quotes in it.

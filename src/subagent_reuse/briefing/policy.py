@@ -39,7 +39,7 @@ def refusal(task: Task, agent_type: str, config: Config, built_in: Collection[st
 def prompt_refusal(prompt: str) -> str:
     if OPT_OUT in prompt:
         return f"its prompt says {OPT_OUT}"
-    return "its prompt has a briefing already" if escaping.is_in(prompt) else ""
+    return "its prompt has a briefing already" if escaping.has_briefing(prompt) else ""
 
 
 def is_review(*texts: str) -> bool:

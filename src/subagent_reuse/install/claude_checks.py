@@ -13,8 +13,9 @@ from ..project.project import Project
 from ..text.display import count, listing
 from ..tools.catalog import TOOLS
 from ..transcripts.claude import storage
-from ..transcripts.claude.documents import items, mapping, strings
+from ..transcripts.claude.documents import items, strings
 from ..transcripts.claude.hook import ClaudeHook
+from ..transcripts.claude.lines import mapping
 from . import checks, claude, hooks, program, start_plugin
 from .checks import Check, Parts, run_setup
 from .claude_policy import Policy
@@ -60,13 +61,13 @@ class _Doctor:
             started = own if scope == "project" and may_start else command
             yield checks.server(started, f"{scope} scope", remedy, may_start=may_start)
             yield from self._isolation(command, f"The {scope} scope's server", remedy)
-            yield from self._against_server(SERVER_NAME, command.words, scope)
+            yield from self._server_problems(SERVER_NAME, command.words, scope)
             if entry.get("alwaysLoad"):
                 yield Check("warning", "`alwaysLoad` adds every tool to every request.", remedy)
         if self._plugin:
             yield Check("ok", "The plugin is enabled.")
         if self._plugin and not self._entries:
-            yield from self._against_server(f"plugin:{SERVER_NAME}:{SERVER_NAME}", [], "plugin")
+            yield from self._server_problems(f"plugin:{SERVER_NAME}:{SERVER_NAME}", [], "plugin")
         elif not self._entries:
             yield Check("problem", "The server is not registered.", run_setup())
 
@@ -117,7 +118,7 @@ class _Doctor:
     def briefings(self) -> Iterator[Check]:
         if not (self._plugin or self._has_start_plugin):
             return
-        faults = list(self._policy.against_hooks(self._plugin or start_plugin.ID))
+        faults = list(self._policy.hook_problems(self._plugin or start_plugin.ID))
         if claude.is_too_old(self._version):
             faults.append(Check("warning", claude.TOO_OLD, "Run `claude update`."))
         elif self._policy.enabled_plugin(start_plugin.MARKETPLACE_ID):
@@ -183,8 +184,8 @@ class _Doctor:
         own = {name: expand(value) for name, value in variables(entry.get("env")).items()}
         return Command(list(map(expand, words)), self._env | own, self._config.project_path)
 
-    def _against_server(self, name: str, words: list[str], scope: str) -> Iterator[Check]:
-        yield from self._policy.against_server(name, words)
+    def _server_problems(self, name: str, words: list[str], scope: str) -> Iterator[Check]:
+        yield from self._policy.server_problems(name, words)
         states = claude.project_states(self._config)
         keys = ["disabledMcpServers"]
         if scope == "project":

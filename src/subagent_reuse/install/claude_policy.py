@@ -6,8 +6,9 @@ from fnmatch import fnmatchcase
 
 from ..config import SERVER_NAME, Config
 from ..tools.catalog import TOOLS
-from ..transcripts.claude.documents import Documents, items, mapping, strings
+from ..transcripts.claude.documents import Documents, items, strings
 from ..transcripts.claude.flags import Launch
+from ..transcripts.claude.lines import mapping
 from ..transcripts.claude.settings import Scope, Scopes
 from .checks import Check
 
@@ -32,7 +33,7 @@ class Policy:
             switches |= mapping(scope.settings.get("enabledPlugins"))
         return next((name for name, on in switches.items() if on and name.startswith(prefix)), "")
 
-    def against_hooks(self, plugin_id: str) -> Iterator[Check]:
+    def hook_problems(self, plugin_id: str) -> Iterator[Check]:
         if scope := _turned_on(self.all, "disableAllHooks"):
             yield self._problem(scope, "disableAllHooks", "turns all hooks off")
         is_exempt = any(
@@ -41,7 +42,7 @@ class Policy:
         if (scope := _turned_on(self.managed, "allowManagedHooksOnly")) and not is_exempt:
             yield self._problem(scope, "allowManagedHooksOnly", "turns our hook off")
 
-    def against_server(self, name: str, words: list[str]) -> Iterator[Check]:
+    def server_problems(self, name: str, words: list[str]) -> Iterator[Check]:
         """Yield a problem for each setting that blocks the server.
 
         `name` is the server's name in the client, and `words` is its command line.

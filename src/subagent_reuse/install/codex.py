@@ -70,7 +70,7 @@ def _put_hooks(plan: Plan, settings: TomlFile, commands: list[str]) -> None:
     file = plan.open(_hooks_file())
     real_path = os.path.join(os.path.realpath(folder()), "hooks.json")
     for (event, trust_name), command in zip(_EVENTS.items(), commands, strict=True):
-        places, moves_others = hooks.find(file, event), _is_followed(file, event)
+        places, moves_others = hooks.find(file, event), _has_later_hooks(file, event)
         if not hooks.put(file, event, command):
             continue
         if command:
@@ -85,7 +85,7 @@ def _put_hooks(plan: Plan, settings: TomlFile, commands: list[str]) -> None:
                     plan.change(settings, f"remove the trust in that hook from {settings.path}")
 
 
-def _is_followed(file: JsonFile, event: str) -> bool:
+def _has_later_hooks(file: JsonFile, event: str) -> bool:
     """Tell whether removing our hook would shift the index of a later hook.
 
     Codex records its trust in a hook by index, so the user would have to trust that hook again.

@@ -48,8 +48,8 @@ class Checkout:
     def __init__(self, root: str, deadline: float = math.inf) -> None:
         self.root = root
         self.deadline = deadline
-        self._is_here = paths.is_windows(root) == (os.name == "nt")
-        self._real_root = os.path.realpath(root) if self._is_here else root
+        self._is_same_system = paths.is_windows(root) == (os.name == "nt")
+        self._real_root = os.path.realpath(root) if self._is_same_system else root
         self._real_folders: dict[str, str] = {}
         self._found: dict[str, _File | FileStatus] = {}
         self._token = object()
@@ -66,7 +66,7 @@ class Checkout:
         return self._find(path) != "deleted"
 
     def is_folder(self, path: str) -> bool:
-        return self._is_here and os.path.isdir(self.full_path(path))
+        return self._is_same_system and os.path.isdir(self.full_path(path))
 
     def ending_in(self, ending: str) -> list[str]:
         return [] if isinstance(self._listing, ReuseError) else self._listing.ending_in(ending)
@@ -164,7 +164,7 @@ class Checkout:
     def _find(self, path: str) -> _File | FileStatus:
         if path not in self._found:
             try:
-                self._found[path] = self._look(path) if self._is_here else "deleted"
+                self._found[path] = self._look(path) if self._is_same_system else "deleted"
             except PermissionError:
                 self._found[path] = "unverified"
             except (OSError, ValueError):
@@ -193,7 +193,11 @@ class Checkout:
 
     def _on_disk(self, path: str) -> str:
         """Return a path in the disk's Unicode form, which can differ from the index's NFC."""
-        return path if path.isascii() or not self._is_here else spelling.on_disk(path, self.root)
+        return (
+            path
+            if path.isascii() or not self._is_same_system
+            else spelling.on_disk(path, self.root)
+        )
 
 
 @lru_cache(20_000)

@@ -22,7 +22,7 @@ def seen(file: KnownFile) -> str:
         # Do not count the empty line that the client shows after a final newline.
         count = span.count or len(checksums) // 4 - checksums.endswith(_EMPTY_LINE)
         ranges.append((span.start, span.start + max(count, 1) - 1))
-    return written(ranges)
+    return as_text(ranges)
 
 
 def changed(file: KnownFile, lines: list[str]) -> str:
@@ -33,7 +33,7 @@ def changed(file: KnownFile, lines: list[str]) -> str:
         for span, checksums in zip(file.view.spans, file.checksums, strict=False)
         for first, end in _changed_in(span, hashing.unpack(checksums), lines)
     ]
-    return written(ranges)
+    return as_text(ranges)
 
 
 def _changed_in(span: Span, old: list[int], lines: list[str]) -> Iterator[Range]:
@@ -65,7 +65,7 @@ def _differences(old: list[int], new: list[int]) -> Iterator[Range]:
             yield head + start, head + end
 
 
-def written(ranges: list[Range]) -> str:
+def as_text(ranges: list[Range]) -> str:
     merged: list[Range] = []
     for first, last in sorted(ranges):
         if merged and (first <= merged[-1][1] + 1 or len(merged) == _MOST_RANGES):

@@ -47,6 +47,7 @@ class Checker:
     def __init__(self, project: Project, checkout: Checkout) -> None:
         self.checkout = checkout
         self._project = project
+        self.removed_glimpses = cache(self._find_removed_glimpses)
         self._changed = cache(self._find_changed)
         self._resolver = cache(self._new_resolver)
         self._written_since = cache(self._find_written)
@@ -81,7 +82,7 @@ class Checker:
         # A note is about all the files that it declares.
         about = list(dict.fromkeys([*named, *(read if section.kind == "note" else ())]))
         lines = {
-            path: line_ranges.written([r for m in places for r in prose.cited_lines(text, m)])
+            path: line_ranges.as_text([r for m in places for r in prose.cited_lines(text, m)])
             for path, places in named.items()
             if path not in changed
         }
@@ -133,6 +134,8 @@ class Checker:
         named = self.named_in(section)
         files = {path: places for path, places in named.files.items() if path not in searched}
         unread = self._unread(section, Named(files, named.missing), verdict)
+        if not unread and (removed := self.removed_glimpses(snapshot)):
+            return f"Files that its author searched may have been removed: {self._listed(removed)}."
         return unread or self._new_use(section, named, verdict)
 
     def _unread(self, section: Section, named: Named, verdict: Verdict) -> str:
@@ -152,7 +155,7 @@ class Checker:
                     verdict.files[path], verdict.lines[path] = "unverified", ""
                     return f"It cites a line that its author did not read: {path}:{first}."
         for path in named.missing:
-            if self.may_have_been_removed(path, section.snapshot.since):
+            if self._may_have_been_removed(path, section.snapshot.since):
                 return f"It names {path}, which is not in the project and may have been removed."
         return ""
 
@@ -165,7 +168,22 @@ class Checker:
                 return True
         return False
 
-    def may_have_been_removed(self, path: str, since: int) -> bool:
+    def _find_removed_glimpses(self, snapshot: Snapshot) -> list[str]:
+        """Return the paths from searches and commands that may be files removed since.
+
+        A word that matches the end of a project file's path does not count: the agent was searching
+        for that file.
+        """
+        checkout = self.checkout
+        return [
+            path
+            for path, moment in snapshot.glimpses
+            if not ("*" in path or path.startswith("//") or checkout.exists(path))
+            and not (checkout.is_folder(path) or checkout.ending_in(path.replace("\\", "/")))
+            and self._may_have_been_removed(path, moment)
+        ]
+
+    def _may_have_been_removed(self, path: str, since: int) -> bool:
         """Tell whether a missing path could be a file that was deleted after `since`.
 
         Deleting a file updates its folder's mtime. So if no folder that could have held the file

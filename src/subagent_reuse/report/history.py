@@ -34,7 +34,7 @@ def read(history: History, clients: Mapping[str, Client], progress: Progress) ->
     """Return all conversations, oldest first, whatever SUBAGENT_LEARN_MAIN says."""
     indexed = {
         (agent.own_id, path): agent
-        for agent in history.opened.store.everyone()
+        for agent in history.opened.store.with_role("agent")
         for path in agent.transcripts
     }
     conversations = []

@@ -40,7 +40,7 @@ def write(path: str, report: Report, opened: list[OpenProject]) -> None:
         style=Markup(_asset("page.css")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        can_retract=retract_command.takes,
+        can_retract=retract_command.is_safe_id,
         display=display,
         wording=wording,
     )

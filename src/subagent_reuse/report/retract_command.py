@@ -31,6 +31,6 @@ def template(folder: str, *, powershell: bool) -> str:
     return f"CLAUDE_PROJECT_PATH='{quoted}' {command}"
 
 
-def takes(finding_id: str) -> bool:
+def is_safe_id(finding_id: str) -> bool:
     """Tell whether an id is safe to put in the command. An imported finding's id is untrusted."""
     return bool(_PLAIN_ID.fullmatch(finding_id))

@@ -12,8 +12,10 @@ from ..store.scan import History, Meter, scan
 from ..tools.service import Service
 from ..transcripts import registry
 from ..transcripts.claude.hook import ClaudeHook
+from ..transcripts.codex.hook import CodexHook
 from ..transcripts.contract import size_of
 from ..transcripts.hooks import Task
+from ..transcripts.opencode.hook import OpenCodeHook
 from . import bill, history, holdout, resuming
 from .cost import share
 from .history import Conversation
@@ -24,6 +26,8 @@ ESTIMATE = (
     "input-token equivalents. Answer quality is not modelled. The bytes read and the holdout are "
     "measured."
 )
+
+_HOOKS: dict[str, type[CodexHook | OpenCodeHook]] = {"codex": CodexHook, "opencode": OpenCodeHook}
 
 
 class Briefings(Struct):
@@ -82,7 +86,7 @@ def _report(config: Config, histories: list[History], meter: Meter) -> Report:
         projects += any(conversation.is_indexed for conversation in own)
         rereading.add(opened.project.key, [one for one in own if one.is_indexed])
         tasks += resuming.replay(opened.project, own, clients, prices)
-        pairs += holdout.groups(opened.log.entries(), opened.store.everyone())
+        pairs += holdout.groups(opened.log.entries(), opened.store.with_role("agent"))
     comparison = holdout.compare(pairs)
     advice_given = {agent.id: entry.advice for entry, agent in pairs if not entry.withheld}
     modelled = [task for task in tasks if task.fresh is not None]
@@ -112,8 +116,9 @@ def _briefings(agents: list[Conversation], config: Config) -> Briefings:
     for conversation in agents:
         agent = conversation.agent
         task = Task(description=agent.delegation.description, prompt=conversation.trace.prompt)
-        may_edit = agent.type.lower() not in ClaudeHook.read_only_types
+        hook = _HOOKS.get(agent.client, ClaudeHook)
+        may_edit = agent.type.lower() not in hook.read_only_types
         text = compose.briefing(advice.name_for(config.advice, may_edit=may_edit), [])
-        if text and not policy.refusal(task, agent.type, config, ClaudeHook.built_in_types):
+        if text and not policy.refusal(task, agent.type, config, hook.built_in_types):
             sizes.append(len(text))
     return Briefings(len(sizes), share(len(sizes), len(agents)), round(fmean(sizes or [0])))

@@ -94,7 +94,7 @@ def current(store: Store) -> Roster:
         known, roster = -1, Roster([], store.holders)
     if generation != known:
         agents = roster.agents | {agent.id: agent for agent in store.changed_since(known)}
-        present = agents.values() if len(agents) == store.count() else store.everyone()
+        present = agents.values() if len(agents) == store.count() else store.with_role("agent")
         roster = Roster(present, store.holders)
         _latest[store.project] = store.connection, generation, roster
     return roster

@@ -69,11 +69,11 @@ def _erase(
 
 def _meant(store: Store, agent_id: str | None) -> list[Agent]:
     if agent_id is None:
-        return [*store.everyone(), *store.everyone("main"), *store.everyone("notes")]
+        return [*store.with_role("agent"), *store.with_role("main"), *store.with_role("notes")]
     if _means_team(store, agent_id):
         return []
     if agent_id in ("main", "notes") and not store.key(agent_id):
-        return store.everyone("main" if agent_id == "main" else "notes")
+        return store.with_role("main" if agent_id == "main" else "notes")
     return [store.resolve(agent_id)]
 
 

@@ -54,7 +54,7 @@ class Erasure(Struct, tag="erase"):
 
 
 class Move(Struct, tag="move"):
-    """Records a former folder of the project, which its older transcripts still refer to."""
+    """A former folder of the project, to which older transcripts refer. Only 0.1.0 wrote these."""
 
     project: str
     was: str
@@ -107,7 +107,7 @@ class Journal:
             self._mark(self._position())
 
     def has_erasures(self) -> bool:
-        return any(isinstance(_current(line), Erasure) for line in self._lines(0))
+        return any(isinstance(_in_this_format(line), Erasure) for line in self._lines(0))
 
     def upgrade(self) -> None:
         """Rewrite entries from earlier versions in the current format, and redact them again."""
@@ -122,7 +122,7 @@ class Journal:
         for line in self._lines(0):
             entry = self._entry(line)
             if entry and is_kept(entry):
-                is_current = _current(line) == entry
+                is_current = _in_this_format(line) == entry
                 lines.append(line.strip() if is_current else json.encode(entry))
             # Keep unrecognised JSON, but drop half-written lines: they may hold erased text.
             elif not entry and _is_json(line):
@@ -131,7 +131,7 @@ class Journal:
         private_files.replace(self._path, b"".join(line + b"\n" for line in lines))
 
     def _entry(self, line: bytes) -> Entry | None:
-        entry = _current(line)
+        entry = _in_this_format(line)
         if entry is None or entry.project.endswith("/.bare"):
             from .formats import old_journal  # Seldom needed, and the hook must start fast.
 
@@ -178,7 +178,7 @@ class Journal:
         self._connection.execute(query, (json.encode(position),))
 
 
-def _current(line: bytes) -> Entry | None:
+def _in_this_format(line: bytes) -> Entry | None:
     with suppress(*_UNREADABLE):
         entry: Entry = _decode(line)
         return entry

@@ -131,7 +131,7 @@ class OpenProject:
 
 
 def _latest(store: Store) -> list[Agent]:
-    agents = [*store.everyone(), *store.everyone("notes")]
+    agents = [*store.with_role("agent"), *store.with_role("notes")]
     return sorted(agents, key=lambda agent: -agent.last_active)[:_LATEST_AGENTS]
 
 

@@ -58,7 +58,7 @@ class Store:
     def changed_since(self, generation: int, role: Role = "agent") -> list[Agent]:
         return self._agents("role = ? AND generation > ?", role, generation)
 
-    def everyone(self, role: Role = "agent") -> list[Agent]:
+    def with_role(self, role: Role) -> list[Agent]:
         return self._agents("role = ?", role)
 
     def count(self) -> int:

@@ -55,7 +55,7 @@ class Incoming:
 
     @cached_property
     def _senders(self) -> dict[str, Agent]:
-        agents = (*self._store.everyone(), *self._store.everyone("notes"))
+        agents = (*self._store.with_role("agent"), *self._store.with_role("notes"))
         return {sender_of(agent.id): agent for agent in agents}
 
     @cached_property

@@ -49,7 +49,7 @@ class Outgoing:
         return digest(ascii((sorted(self._privacy.tracked), rules, retracted, forgotten)).encode())
 
     def everything(self) -> Iterator[Record]:
-        for agent in (*self._store.everyone(), *self._store.everyone("notes")):
+        for agent in (*self._store.with_role("agent"), *self._store.with_role("notes")):
             yield from self.reports(agent)
         yield from self.retractions()
 
@@ -79,7 +79,7 @@ class Outgoing:
         """
         for made in self._retracted.all:
             record = self._retraction_record(made)
-            if self._is_shared(made.finding_id, was_sent=record.key in sent):
+            if self._is_received_or_shareable(made.finding_id, was_sent=record.key in sent):
                 yield record
 
     def may_stay(self, record: SectionRecord, agent: Agent) -> bool:
@@ -112,9 +112,11 @@ class Outgoing:
         Such a note is about whatever that finding was about, so it must stay private too.
         """
         is_bare_correction = note.id in self._corrected and not note.snapshot.reads
-        return is_bare_correction and not self._is_shared(self._corrected[note.id], was_sent=False)
+        return is_bare_correction and not self._is_received_or_shareable(
+            self._corrected[note.id], was_sent=False
+        )
 
-    def _is_shared(self, finding_id: str, *, was_sent: bool) -> bool:
+    def _is_received_or_shareable(self, finding_id: str, *, was_sent: bool) -> bool:
         """Tell whether a finding was received from others, or is ours and may be shared."""
         if not finding_id.startswith("f"):
             return True

@@ -39,9 +39,9 @@ class Privacy:
             raise ReuseError(f"It is not known which files may be shared: {error}.") from error
         # Maps each path as the index stores it (lower case on Windows) to git's spelling.
         self.tracked = {path.lower() if self._project.windows else path: path for path in tracked}
-        self._has_seen_private = cache(self._check_seen)
-        self._is_private = cache(self._check_path)
-        self._is_foreign = cache(self._check_repository)
+        self._has_seen_private = cache(self._holds_private_path)
+        self._is_private = cache(self._leads_to_private)
+        self._is_foreign = cache(self._ran_in_other_repository)
 
     def allows(self, section: Section, agent: Agent, *, was_sent: bool) -> bool:
         """Tell whether a section may be shared.
@@ -67,14 +67,14 @@ class Privacy:
             return False
         return not self._names_private(section)
 
-    def _check_seen(self, snapshot: Snapshot, was_sent: bool) -> bool:
+    def _holds_private_path(self, snapshot: Snapshot, was_sent: bool) -> bool:
         glimpsed = (path for path, _ in snapshot.glimpses)
         read = [path for path, _ in snapshot.reads]
         if snapshot.outside or any(map(self._is_private, (*read, *glimpsed))):
             return True
         return not was_sent and (
             any(path not in self.tracked for path in read)
-            or any(self._was_removed(path, moment) for path, moment in snapshot.glimpses)
+            or bool(self._workspace.checker.removed_glimpses(snapshot))
         )
 
     def _names_private(self, section: Section) -> bool:
@@ -86,7 +86,7 @@ class Privacy:
             or any(f"/{path}" in self._ignored_endings for path in named.missing)
         )
 
-    def _check_path(self, written: str) -> bool:
+    def _leads_to_private(self, written: str) -> bool:
         """Tell whether a path, which may have wildcards, leads to something that is not tracked."""
         # A UNC path: even checking that it exists makes Windows contact that host.
         if written.startswith(("//", "\\\\")):
@@ -109,20 +109,7 @@ class Privacy:
         is_program = "bin" in full_path.split("/") and os.access(full_path, os.X_OK)
         return is_program or (name in self.tracked and not _SECRET_FILE.search(name or ""))
 
-    def _was_removed(self, path: str, moment: int) -> bool:
-        """Tell whether a glimpsed path may be a file that has been removed since `moment`.
-
-        A word that matches the end of a project file's path does not count: the agent was searching
-        for that file.
-        """
-        checkout = self._checkout
-        if "*" in path or path.startswith("//") or checkout.exists(path):
-            return False
-        if checkout.is_folder(path) or checkout.ending_in(path.replace("\\", "/")):
-            return False
-        return self._workspace.checker.may_have_been_removed(path, moment)
-
-    def _check_repository(self, agent_id: str) -> bool:
+    def _ran_in_other_repository(self, agent_id: str) -> bool:
         """Tell whether an agent's files evidently belong to another repository.
 
         An agent from before the first scan may have run in another repository at this path.

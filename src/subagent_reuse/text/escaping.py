@@ -60,7 +60,7 @@ def _escaped(text: str, escape: Callable[[str], str]) -> str:
     return "".join(pieces)
 
 
-def is_in(prompt: str) -> bool:
+def has_briefing(prompt: str) -> bool:
     start = prompt.find(OPEN)
     return start >= 0 and prompt.find(CLOSE, start) >= 0
 
@@ -83,7 +83,7 @@ def prompt_hash(prompt: str) -> str:
 
 def briefing_hash(text: str) -> str:
     """Hash the briefing in a text, or return "" if there is none."""
-    body = text.rpartition(OPEN)[2].partition(CLOSE)[0].strip() if is_in(text) else ""
+    body = text.rpartition(OPEN)[2].partition(CLOSE)[0].strip() if has_briefing(text) else ""
     return body and sha256(body.encode(errors="replace")).hexdigest()[:16]
 
 

@@ -12,7 +12,7 @@ __all__ = ["REDACTED", "scrub", "scrub_parts"]
 
 REDACTED = "[redacted]"
 
-Span = tuple[int, int]
+Offsets = tuple[int, int]
 
 _MOST_PASSES = 8
 _JUDGED_CHARS = 200
@@ -55,12 +55,12 @@ def scrub_parts(parts: list[str]) -> list[str]:
     return cleaned
 
 
-def _find(text: str) -> list[Span]:
+def _find(text: str) -> list[Offsets]:
     # Also search with backslash-continued lines joined. Two spaces keep the offsets the same.
     return [span for one in {text, text.replace("\\\n", "  ")} for span in _find_in(one)]
 
 
-def _find_in(text: str) -> list[Span]:
+def _find_in(text: str) -> list[Offsets]:
     spans = [*find_random(text), *_private(text)]
     places = _trigger_places(text)
     cue_ends = {cue: _cue_ends(cue, text, places) for cue in _CUES} if places else {}
@@ -98,7 +98,7 @@ def _cue_ends(cue: Cue, text: str, places: dict[str, list[int]]) -> list[int]:
     return ends
 
 
-def _apply(rule: Rule, text: str, cue_ends: list[int]) -> Iterator[Span]:
+def _apply(rule: Rule, text: str, cue_ends: list[int]) -> Iterator[Offsets]:
     done = 0
     for at in cue_ends:
         if at < done or not (found := _compile(rule.pattern).match(text, at)):
@@ -119,7 +119,7 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.VERBOSE)
 
 
-def _private(text: str) -> Iterator[Span]:
+def _private(text: str) -> Iterator[Offsets]:
     tags = list(re.finditer(_PRIVATE, text)) if "<" in text else []
     last_close = max((tag.start() for tag in tags if tag[1]), default=-1)
     depth = start = 0
@@ -140,7 +140,7 @@ def _private(text: str) -> Iterator[Span]:
         yield start, len(text)
 
 
-def _without(text: str, spans: list[Span]) -> str:
+def _without(text: str, spans: list[Offsets]) -> str:
     pieces: list[str] = []
     done = 0
     for start, end in sorted(spans):

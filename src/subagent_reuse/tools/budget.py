@@ -38,6 +38,7 @@ def excerpt(text: str, wanted: Iterable[str], room: int) -> str:
         for start, end in markdown.blocks(text)
         for at in range(start, end, step)
     ]
+    pieces = pieces or [slice(0, len(text))]
     best = max(pieces, key=lambda piece: len(wanted.intersection(terms(text[piece]))))
     return clipped(text if size(text[: best.stop]) < room else f"…{text[best.start :]}", room)
 

@@ -20,7 +20,9 @@ class ListAgents(Arguments):
 
 
 def list_agents(workspace: Workspace, given: ListAgents) -> Json:
-    agents = [a for a in workspace.store.everyone() if given.include_done or not a.added.done]
+    agents = [
+        a for a in workspace.store.with_role("agent") if given.include_done or not a.added.done
+    ]
     agents.sort(key=lambda agent: (-agent.last_active, agent.id))
     rows = (
         {

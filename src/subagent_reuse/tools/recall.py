@@ -95,13 +95,13 @@ def _sections_about(workspace: Workspace, wanted: Targets) -> list[int]:
     """Return the keys of the newest sections whose authors worked on the wanted paths."""
     store, keys = workspace.store, []
     ids = {agent_id for path in wanted.files for agent_id in store.holders(path)}
-    for agent in store.everyone():
+    for agent in store.with_role("agent"):
         # `is_about` takes files, so each folder gets a dummy one.
         inside = [f"{folder}/-" if folder else "-" for folder in agent.folders]
         if agent.id in ids or results.is_about(inside, wanted):
             keys += store.sections.keys_of_agent(store.key(agent.id))
     # Notes, main conversations and team findings list their files by section, not by agent.
-    for agent in (*store.everyone("notes"), *store.everyone("main"), *store.everyone("team")):
+    for agent in (*store.with_role("notes"), *store.with_role("main"), *store.with_role("team")):
         for key, _, section in store.sections.of_agent(store.key(agent.id)):
             keys += [key] * results.is_about([path for path, _ in section.snapshot.reads], wanted)
     return sorted(keys)[-_MAX_AMONG:]

@@ -99,8 +99,8 @@ class FileText:
     def release(self, *, with_checksums: bool) -> None:
         """Store the hashes in `known` and free the text, after which no edit can be replayed."""
         known, view = self.known, self.view
-        # `known` may already have a later view, of the file's copy in another worktree.
-        if view.moment >= known.view.moment:
+        # `known` may already have this view, or a later one of the file's copy in another worktree.
+        if view is not known.view and view.moment >= known.view.moment:
             parts = [excerpt.shown for excerpt in self._excerpts] if with_checksums else []
             known.view = view
             known.checksums = [hashing.pack(hashing.checksums(part)) for part in parts]

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from ...model import Caller
 from ..contract import Transcript
-from .lines import blocks, opened, records_in, string
+from .lines import blocks, decode_object, records_in, string
 
 _TAIL_BYTES = 1024 * 1024
 
@@ -30,7 +30,9 @@ def find(call_id: str, transcripts: Iterable[Transcript]) -> tuple[Caller, Trans
 
 def _caller(data: bytes, call_id: str, transcript: Transcript) -> Caller | None:
     for line in records_in(data):
-        content = blocks(opened(line.message).get("content")) if line.type == "assistant" else []
+        content = (
+            blocks(decode_object(line.message).get("content")) if line.type == "assistant" else []
+        )
         if any(block.get("id") == call_id for block in content):
             return Caller(
                 client=transcript.client,

@@ -10,7 +10,7 @@ from .. import events
 from ..events import Event, Turn
 from . import actions, structured
 from .actions import FILE_TOOLS, Call
-from .lines import SPAWN_TOOLS, Line, blocks, integer, mapping, opened, string, text_of
+from .lines import SPAWN_TOOLS, Line, blocks, decode_object, integer, mapping, string, text_of
 
 _FORK_DIRECTIVE = "</fork-boilerplate>"
 _PARENT = re.compile(r"(?i)main|parent|lead|user|orchestrat|coordinat|caller|^$")
@@ -55,7 +55,7 @@ class Conversation:
                 return
             self._at = line.time or self._at
             if (line.cwd, line.session_id) != self._setting:
-                self._note_setting(line)
+                self._track_folder_and_session(line)
             if kind == "user":
                 self._user(line)
             elif not self._inherited:
@@ -101,7 +101,7 @@ class Conversation:
         self._seen.add(key)
         return True
 
-    def _note_setting(self, line: Line) -> None:
+    def _track_folder_and_session(self, line: Line) -> None:
         self._flush_text()
         self._setting = (line.cwd, line.session_id)
         self._cwd = line.cwd if paths.is_absolute(string(line.cwd)) else self._cwd
@@ -112,14 +112,14 @@ class Conversation:
         self._flush_text()
         self._spoke_last = False
         if line.is_compact_summary:
-            summary = "" if self._is_main else text_of(opened(line.message).get("content"))
+            summary = "" if self._is_main else text_of(decode_object(line.message).get("content"))
             self._compact(summary)
         if self._is_main and line.is_prompt:
             self._flush()
             self._emit(events.Prompted(self._at))
         if line.is_compact_summary or (self._is_main and not self._calls):
             return
-        content = opened(line.message).get("content")
+        content = decode_object(line.message).get("content")
         results = [block for block in blocks(content) if block.get("type") == "tool_result"]
         for block in results:
             self._result(block)
@@ -146,7 +146,7 @@ class Conversation:
             self._results[call_id] = call
 
     def _assistant(self, line: Line) -> None:
-        message = opened(line.message)
+        message = decode_object(line.message)
         if line.is_api_error_message or message.get("model") == "<synthetic>":
             return
         reply_id = string(message.get("id")) or f"reply {len(self._turns)}"
@@ -205,7 +205,7 @@ class Conversation:
 
     def _attachment(self, line: Line) -> None:
         if self._results and b"read_truncation_notice" in bytes(line.attachment)[:200]:
-            notice = opened(line.attachment)
+            notice = decode_object(line.attachment)
             reads = [call for call in self._results.values() if call.tool == "Read"]
             named = [
                 c for c in reads if string(c.input.get("file_path")) in string(notice.get("banner"))
@@ -216,7 +216,7 @@ class Conversation:
         elif not (self._turns or self._is_main) and escaping.OPEN.encode() in bytes(
             line.attachment
         ):
-            content = opened(line.attachment).get("content")
+            content = decode_object(line.attachment).get("content")
             for text in content if isinstance(content, list) else [content]:
                 self._emit(events.Briefed(0, string(text)))
 

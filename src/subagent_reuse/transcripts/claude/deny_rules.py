@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from unicodedata import normalize
 
-from .documents import mapping, strings
+from .documents import strings
+from .lines import mapping
 from .settings import Scope, Scopes
 
 Parts = tuple[str, ...]

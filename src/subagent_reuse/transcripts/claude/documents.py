@@ -13,10 +13,6 @@ _MOST_BYTES = 32 * limits.MIB
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
-def mapping(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
 def items(value: object) -> list[Any]:
     """Return a list as it is, and a lone value as a list of one."""
     return value if isinstance(value, list) else [] if value is None else [value]

@@ -16,7 +16,7 @@ from ..backwards import lines_with
 from ..hooks import HookEvent, Task
 from ..links import label
 from . import starts
-from .lines import mapping, opened, records_in, string
+from .lines import decode_object, mapping, records_in, string
 
 # Claude Code submits these messages as prompts too, though the user did not type them.
 _NOT_TYPED = ("<task-notification", "<teammate-message", "<system-reminder")
@@ -43,7 +43,7 @@ class ClaudeHook:
 
     @classmethod
     def parse(cls, data: bytes, env: Mapping[str, str]) -> Self | None:
-        given = opened(data)
+        given = decode_object(data)
         hook = cls(given, env)
         event = hook.event
         if hook._name == "UserPromptSubmit":
@@ -67,7 +67,7 @@ class ClaudeHook:
         with suppress(OSError):
             if os.path.isabs(receipt):
                 with open(receipt, "rb") as file:
-                    settings_files = mapping(opened(file.read()).get("commands"))
+                    settings_files = mapping(decode_object(file.read()).get("commands"))
                 folders = [os.path.dirname(path) for path in settings_files]
                 return any(
                     os.path.realpath(folder) == os.path.realpath(config.claude_dir)
@@ -84,7 +84,7 @@ class ClaudeHook:
         while time.monotonic() < deadline:
             for data in lines_with(self._own_transcript, b'"hook_additional_context"'):
                 for line in records_in(data):
-                    texts = opened(line.attachment).get("content") or ()
+                    texts = decode_object(line.attachment).get("content") or ()
                     if briefing_hash in (escaping.briefing_hash(string(text)) for text in texts):
                         return True
             time.sleep(0.02)

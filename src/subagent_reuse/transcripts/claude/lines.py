@@ -84,7 +84,7 @@ def integer(value: object) -> int:
     return int(value) if isinstance(value, float) and 0 < value < 1e12 else 0
 
 
-def opened(raw: msgspec.Raw | bytes) -> Json:
+def decode_object(raw: msgspec.Raw | bytes) -> Json:
     """Decode a JSON object, such as a `Raw` field of a `Line`. Return {} if that fails."""
     try:
         return mapping(msgspec.json.decode(raw))

@@ -6,7 +6,7 @@ from ...config import SERVER_NAME
 from ...model import Json
 from ...text import escaping
 from ..trace import OwnText, Trace
-from .lines import Line, blocks, opened, string, text_of
+from .lines import Line, blocks, decode_object, string, text_of
 
 _NAME, _BRIEFING = SERVER_NAME.encode(), escaping.OPEN.encode()
 
@@ -30,9 +30,9 @@ class OwnTextFinder:
                 return
             self._seen.add(uuid)
         if line.type == "attachment":
-            _attachment(opened(line.attachment), self._trace)
+            _attachment(decode_object(line.attachment), self._trace)
         elif line.type in ("assistant", "user"):
-            for block in blocks(opened(line.message).get("content")):
+            for block in blocks(decode_object(line.message).get("content")):
                 self._block(block, self._trace)
 
     def _block(self, block: Json, trace: Trace) -> None:

@@ -13,7 +13,7 @@ from ..learner import MainLearner, SubagentLearner
 from ..links import has_short_id, label
 from . import forks, storage
 from .conversation import Conversation
-from .lines import Line, Reader, opened, string, text_of
+from .lines import Line, Reader, decode_object, string, text_of
 from .own_text import OwnTextFinder
 from .rewinds import Branches
 from .spawns import SpawnLog
@@ -86,7 +86,7 @@ def session(
             inline.session = transcript.session
     # A session with inline subagents gets no cursor: their edits must be replayed from the start.
     if not chains.threads:
-        parsed.cursor = storage.sealed(Cursor(reader.offset, damaged=reader.damaged), transcript)
+        parsed.cursor = storage.with_hash(Cursor(reader.offset, damaged=reader.damaged), transcript)
     if request.learn:
         conversation.end()
         parsed.main = learner.finish(transcript.mtime)
@@ -148,7 +148,7 @@ def _by_agent(parts: list[Transcript]) -> list[list[Transcript]]:
         first = next((line for line, _ in Reader(part.path) if line.type == "user"), Line())
         own = (
             string(first.session_id),
-            escaping.prompt_hash(text_of(opened(first.message).get("content"))),
+            escaping.prompt_hash(text_of(decode_object(first.message).get("content"))),
         )
         alike = (key for key in found if key[0] == own[0] or key[1] == own[1])
         goes_on = reversed(found) if first.parent_uuid else alike
@@ -173,12 +173,12 @@ class _Chains:
         uuid = string(line.uuid)
         parent = string(line.parent_uuid) or string(line.logical_parent_uuid)
         thread = self._by_line.get(uuid) or self._by_line.get(parent)
-        thread = thread or (self._orphanage() if parent else None) or self._start(line)
+        thread = thread or (self._only_running_thread() if parent else None) or self._start(line)
         if uuid:
             self._by_line[uuid] = thread
         thread.conversation.feed(line)
 
-    def _orphanage(self) -> _Thread | None:
+    def _only_running_thread(self) -> _Thread | None:
         """Return the thread for a line whose parent is missing, if exactly one agent is running."""
         running = [thread for thread in self._holding if not thread.learner.agent.answered]
         return running[0] if len(running) == 1 else None

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from ...config import Config
 from ...model import Json
 from ...project.project import Project
-from .documents import Documents, mapping
+from .documents import Documents
 from .flags import Launch, managed_places, of_client
+from .lines import mapping
 
 _RULE = re.compile(r"[^\s,(]++(?:\(.*?\)(?=[\s,]|$))?")
 

@@ -8,7 +8,7 @@ from ...text import escaping
 from ..contract import Cursor, Parsed, Request, Transcript
 from ..links import label
 from . import storage
-from .lines import SPAWN_TOOLS, Line, Reader, blocks, mapping, opened, string, text_of
+from .lines import SPAWN_TOOLS, Line, Reader, blocks, decode_object, mapping, string, text_of
 
 _AGENT_ID = re.compile(r"(?m)^\s*agentId: ([\w-]+)")
 _NOTIFIED = re.compile(rb"<task-id>([\w-]+)</task-id>.{0,2000}?<status>completed</status>")
@@ -26,14 +26,14 @@ class SpawnLog:
         """Process a line. A byte search rules out most lines before their message is decoded."""
         if line.type == "assistant":
             if b'"Task' in data or b'"Agent' in data:
-                for block in blocks(opened(line.message).get("content")):
+                for block in blocks(decode_object(line.message).get("content")):
                     self._call(block, line.time)
         elif (
             self._waiting
             and line.type == "user"
             and any(call_id in data for call_id in self._waiting)
         ):
-            for block in blocks(opened(line.message).get("content")):
+            for block in blocks(decode_object(line.message).get("content")):
                 self._result(block, line.time)
         elif self._all and line.type in ("user", "queue-operation") and b"<task-id>" in data:
             finished = {agent_id.decode() for agent_id in _NOTIFIED.findall(data)}
@@ -85,5 +85,5 @@ def skim(transcript: Transcript, request: Request) -> Parsed | None:
         spawns=list(log.changed.values()),
         damaged={transcript.path: reader.damaged},
         from_start=not after.offset,
-        cursor=storage.sealed(Cursor(reader.offset, damaged=reader.damaged), transcript),
+        cursor=storage.with_hash(Cursor(reader.offset, damaged=reader.damaged), transcript),
     )

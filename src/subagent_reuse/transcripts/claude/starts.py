@@ -15,7 +15,7 @@ from ...model import DEFAULT_TYPE, Json
 from ..backwards import lines_with
 from ..hooks import HookEvent, Task
 from ..links import label
-from .lines import SPAWN_TOOLS, blocks, mapping, opened, records_in, string, text_of
+from .lines import SPAWN_TOOLS, blocks, decode_object, mapping, records_in, string, text_of
 
 # The client flushes transcripts about every 100 ms. Before the next flush, a call without a result
 # may be another agent's, and this agent's own call may not be on disk yet.
@@ -79,7 +79,7 @@ def _blocks(path: str, needle: bytes) -> Iterator[Json]:
     for data in lines_with(path, needle or b"\0", last_bytes=_TAIL_BYTES):
         for line in records_in(data):
             if line.type in ("user", "assistant"):
-                yield from blocks(opened(line.message).get("content"))
+                yield from blocks(decode_object(line.message).get("content"))
 
 
 def _running_agents(folder: str, own_id: str) -> tuple[dict[str, str], set[str]]:
@@ -97,7 +97,7 @@ def _running_agents(folder: str, own_id: str) -> tuple[dict[str, str], set[str]]
             agent_id = entry.name.removeprefix("agent-").removesuffix(".jsonl")
             sidecar: Json = {}
             with suppress(OSError), open(f"{folder}/agent-{agent_id}.meta.json", "rb") as file:
-                sidecar = opened(file.read())
+                sidecar = decode_object(file.read())
             if agent_id != own_id:
                 calls.add(string(sidecar.get("toolUseId")))
                 transcripts |= {} if sidecar.get("finished") else {agent_id: entry.path}

@@ -16,7 +16,7 @@ from ...project.project import Project
 from ...text import paths
 from ...text.display import printable
 from ..contract import Cursor, Transcript
-from .lines import Reader, opened, string
+from .lines import Reader, decode_object, string
 
 CLIENT = "claude"
 
@@ -128,17 +128,17 @@ def sidecar_of(path: str) -> Json:
     with suppress(OSError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                return opened(file.read(1024 * 1024))
+                return decode_object(file.read(1024 * 1024))
     return {}
 
 
-def sealed(cursor: Cursor, transcript: Transcript) -> Cursor:
+def with_hash(cursor: Cursor, transcript: Transcript) -> Cursor:
     return structs.replace(cursor, edges=_edges(transcript.path, cursor.offset))
 
 
 def still_valid(cursor: Cursor, transcript: Transcript) -> Cursor:
     """Return the cursor if the file was only appended to, or else a cursor at the file's start."""
-    is_grown = 0 < cursor.offset <= transcript.size and sealed(cursor, transcript) == cursor
+    is_grown = 0 < cursor.offset <= transcript.size and with_hash(cursor, transcript) == cursor
     return cursor if is_grown else Cursor()
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from ...errors import ReuseError
 from ...model import ReadRule, ReadRules
 from ...text import jsonc
-from ..claude.documents import items, mapping
+from ..claude.documents import items
+from ..claude.lines import mapping
 
 _FILE_NAMES = ("opencode.json", "opencode.jsonc")
 _VARIABLE = re.compile(r"\{(?:env|file):[^{}]*+\}")  # which OpenCode fills in

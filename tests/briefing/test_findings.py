@@ -102,3 +102,20 @@ def test_a_prompt_is_told_a_finding_once_between_compactions(world):
     session.line(type="system", subtype="compact_boundary")
     event["prompt"] += " Again."
     assert "900" in added(world.hook(event))
+
+
+@pytest.mark.parametrize("level", ["balanced", "tight"])
+def test_the_main_conversation_gets_an_editors_advice_once_between_compactions(world, level):
+    os.environ["SUBAGENT_ADVICE"] = level
+    session = world.session()
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": session.session}
+    event["transcript_path"] = str(session.path)
+
+    def is_advised(prompt):
+        return TEXTS["editing"] in added(world.hook(event | {"prompt": prompt}))
+
+    prompts = ["Review the change.", "Go. [no-brief]", "Go.", TASK]
+    assert list(map(is_advised, prompts)) == [False, False, True, False]
+    tick()
+    session.line(type="system", subtype="compact_boundary")
+    assert list(map(is_advised, ["Go on.", "And on."])) == [True, False]

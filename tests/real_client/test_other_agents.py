@@ -144,6 +144,7 @@ def test_a_prompt_is_told_once_between_compactions(world, kind):
     world.note(NOTE, CALLBACK)
     sent = client.play({"MAIN": client.delegate(f"[[WORKER]] {TASK}", "Fix"), "WORKER": []}, TASK)
     assert [sent[name][0].count(NOTE) for name in sent] == [1, 1]
+    assert [sent[name][0].count(TEXTS["editing"]) for name in sent] == [1, 1]
 
     def briefed():
         return [entry["kind"] for entry in world.briefings()["briefings"]].count("prompt_briefing")
@@ -154,11 +155,12 @@ def test_a_prompt_is_told_once_between_compactions(world, kind):
     assert briefed() == 2
 
 
-def test_claude_codes_main_conversation_is_told_a_finding_once(world, claude):
+def test_claude_codes_main_conversation_is_told_a_finding_and_the_advice_once(world, claude):
     world.run("setup", "--brief-prompts")
     world.note(NOTE, CALLBACK)
     model = claude.play({"MAIN": ["One.", "Two."]}, prompts=[f"[[MAIN]] {TASK}"] * 2)
-    assert [everything_said(request).count(NOTE) for request in model.requests["MAIN"]] == [1, 1]
+    for text in (NOTE, TEXTS["editing"]):
+        assert [everything_said(sent).count(text) for sent in model.requests["MAIN"]] == [1, 1]
 
 
 @each_client

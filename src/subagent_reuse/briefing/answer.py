@@ -74,19 +74,20 @@ class Answer:
         config, event = self._config, self._event
         prompt = event.prompt.strip()
         is_refused = policy.prompt_refusal(prompt) or policy.is_review(prompt[:_OPENING_CHARS])
-        if is_refused or not event.session or len(prompt.encode()) < _MIN_PROMPT_CHARS:
+        if is_refused or not event.session:
             return b""
         since = self._hook.compacted_at()
         earlier = [entry for entry in self._log.recent(event.session) if entry.at > since]
         told = [i for entry in earlier if entry.via == "prompt" for i in entry.finding_ids]
-        quotes = lookup.findings_for_prompt(config, event, told, since, self._ends)
+        quotes = []
+        if len(prompt.encode()) >= _MIN_PROMPT_CHARS:
+            quotes = lookup.findings_for_prompt(config, event, told, since, self._ends)
         entry = self._entry("A prompt")
-        entry.kind, entry.via, entry.prompt_hash = (
-            "prompt_briefing",
-            "prompt",
-            escaping.prompt_hash(prompt),
-        )
-        return self._brief(entry, quotes) if quotes else b""
+        entry.kind, entry.via = "prompt_briefing", "prompt"
+        entry.prompt_hash = escaping.prompt_hash(prompt)
+        if not any(other.kind == entry.kind and other.advice for other in earlier):
+            entry.advice = advice.name_for(config.advice, may_edit=True)
+        return self._brief(entry, quotes) if quotes or entry.advice else b""
 
     def _resume(self) -> bytes:
         return self._tell_changes(self._changed_files(), self._entry("A resumed agent"))

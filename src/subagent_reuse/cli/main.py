@@ -63,7 +63,7 @@ def cli() -> None:
 @_client
 @click.option("--scope", type=_SCOPES, default="user", show_default=True, help="Where it applies.")
 @click.option("--no-hooks", is_flag=True, help="Leave out the hook, and so all briefings.")
-@click.option("--brief-prompts", is_flag=True, help="Also brief the main conversation's prompts.")
+@click.option("--brief-prompts", is_flag=True, help="Also brief the main conversation.")
 @_dry_run
 def setup(client: str, scope: str, no_hooks: bool, brief_prompts: bool, dry_run: bool) -> None:
     """Register the server, allow its tools and install the hook."""

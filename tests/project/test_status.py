@@ -390,3 +390,19 @@ def test_a_forks_findings_rest_on_what_its_parent_had_read(world, event):
     elif event == "the parent is gone":
         session.path.unlink()
     assert world.findings()[0]["status"] == ("current" if event == "nothing" else "unverified")
+
+
+@pytest.mark.parametrize(
+    ("name", "report"),
+    [
+        ("LICENSE", "`LICENSE` has a zebra."),
+        ("CODEOWNERS", "The zebra is at CODEOWNERS:1."),
+        ("conf.py", "Die conf.py-Datei hat ein zebra."),
+    ],
+)
+@pytest.mark.parametrize(("was_read", "status"), [(True, "stale"), (False, "unverified")])
+def test_a_name_needs_no_extension_and_can_be_in_a_compound(world, name, report, was_read, status):
+    world.write(name, "one\n")
+    tell(world, report, {name: "one\n"} if was_read else {"tax.py": TAX})
+    world.write(name, "two\n")
+    assert zebra(world)["status"] == status

@@ -144,7 +144,8 @@ def test_a_prompt_is_told_once_between_compactions(world, kind):
     world.note(NOTE, CALLBACK)
     sent = client.play({"MAIN": client.delegate(f"[[WORKER]] {TASK}", "Fix"), "WORKER": []}, TASK)
     assert [sent[name][0].count(NOTE) for name in sent] == [1, 1]
-    assert [sent[name][0].count(TEXTS["editing"]) for name in sent] == [1, 1]
+    inherited = kind is Codex  # Its worker is a fork, which also has the main conversation's text.
+    assert [sent[name][0].count(TEXTS["editing"]) for name in sent] == [1, 1 + inherited]
 
     def briefed():
         return [entry["kind"] for entry in world.briefings()["briefings"]].count("prompt_briefing")

@@ -88,6 +88,7 @@ def test_a_disabled_project_is_left_out_and_named(world):
     world.run("disable")
     assert world.json("report", "--all-projects")["bill"]["total"]["tokens"] == 0
     assert "because it is disabled" in first_screen(world)
+    assert "worth having? Not known. It is disabled here." in first_screen(world)
 
 
 def test_a_forgotten_agent_leaves_only_its_cost(world):

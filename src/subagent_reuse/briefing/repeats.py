@@ -70,7 +70,7 @@ def _checked(workspace: Workspace, section: Section, agent: Agent) -> Quote:
     only files that were read.
     """
     found = quote(section, agent, workspace.now, is_repeat=True)
-    verdict = workspace.checker.check(section, counts_searches=True)
+    verdict = workspace.verdict(section, agent, counts_searches=True)
     if verdict.status == "current" and verdict.checkout is workspace.checkout:
         return found
     return Quote("", agent.id, found.source, _LEFT_OUT, is_repeat=True, left_out=True)

@@ -144,7 +144,9 @@ def _unfit(number: int) -> list[str]:
 
 def _kept_in(number: int) -> list[str]:
     why = "only findings whose files are all tracked by git, and not denied, may leave"
-    return [f"Left out {count(number, 'finding')}: {why}."] * bool(number)
+    return [
+        f"Left out {count(number, 'finding')}: {why}. A report must also rest on a file."
+    ] * bool(number)
 
 
 def _words(tally: "Tally", otherwise: str = "nothing") -> str:

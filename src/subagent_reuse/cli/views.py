@@ -56,7 +56,7 @@ def _outcome(entry: Json) -> str:
     )
     states = {
         True: f"delivered {way}",
-        None: f"handed over {way}, unconfirmed",
+        None: f"handed to the client {way}",
         False: f"did not arrive: {entry['reason']}",
     }
     return f"{kind}{sources}, {states[entry['delivered']]}"
@@ -80,7 +80,7 @@ def _retract(found: Json) -> None:
 
 def _findings(found: Json) -> None:
     if not found["total"]:
-        say("Nothing is known about that yet.")
+        say("Nothing is known about that yet, or a `deny` rule withholds it.")
         return
     _results(found["findings"])
     counts = ", ".join(f"{number} {word}" for word, number in found["counts"].items())

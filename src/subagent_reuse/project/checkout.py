@@ -14,6 +14,7 @@ from ..model import FileStatus, KnownFile, Span, View
 from ..text import paths
 from . import hashing, line_ranges, spelling
 from .listing import Listing
+from .reflog import Reflog
 
 # A file changed this recently could change again without its timestamps showing it.
 _TOO_RECENT_NS = 2_000_000_000
@@ -53,6 +54,7 @@ class Checkout:
         self._real_folders: dict[str, str] = {}
         self._found: dict[str, _File | FileStatus] = {}
         self._token = object()
+        self._reflog = Reflog(root, deadline)
 
     @property
     def listing(self) -> Listing:
@@ -105,11 +107,29 @@ class Checkout:
         if stat.st_mtime_ns // 1_000_000 > moment:
             return True
         # `mv` and `cp -p` keep the old mtime, so only ctime reveals them. But `chmod` sets ctime
-        # too, so it counts only for an uncommitted file, or if the files cannot be listed.
-        is_touched = stat.st_ctime_ns // 1_000_000 > moment
-        return is_touched and (
-            isinstance(self._listing, ReuseError) or path in self._listing.uncommitted
-        )
+        # too, so git must agree.
+        return stat.st_ctime_ns // 1_000_000 > moment and self.changed_in_git(path, moment)
+
+    def changed_in_git(self, path: str, moment: int) -> bool:
+        """Tell whether a path is uncommitted, or differs from what was committed at a moment.
+
+        If git fails, it may.
+        """
+        try:
+            return path in self.listing.uncommitted or (
+                bool(self.listing.tracked) and self._reflog.has_changed(path, moment)
+            )
+        except ReuseError:
+            return True
+
+    def matching(self, pattern: str) -> list[str]:
+        """Return the files that a project path with `*` wildcards stands for."""
+        if "*" not in pattern or not self._is_same_system:
+            return [pattern] if self.exists(pattern) else []
+        import glob  # Slow to import, and seldom needed.
+
+        found = glob.iglob(glob.escape(pattern).replace("[*]", "*"), root_dir=self.root)
+        return list(filter(self.exists, (path.replace(os.sep, "/") for path in found)))
 
     def changed_lines(self, file: KnownFile) -> str:
         lines = self.lines(file.path)

@@ -48,6 +48,10 @@ class Resolver:
                 named.files.setdefault(file, []).append(mention)
             if not (found or only_known or self._checkout.is_folder(path)):
                 named.missing.append(path)
+        for mention in prose.plain_names(text):
+            path = self._relative(mention.path) or ""
+            if path in self._known or (not only_known and self._exactly(path)):
+                named.files.setdefault(path, []).append(mention)
         return named
 
     def _relative(self, written: str) -> str | None:

@@ -55,28 +55,50 @@ class Checker:
         self._other_checkers: dict[str, Checker] = {}
 
     def check(
-        self, section: Section, *, is_received: bool = False, counts_searches: bool = False
+        self,
+        section: Section,
+        ran_in: str = "",
+        *,
+        is_received: bool = False,
+        counts_searches: bool = False,
     ) -> Verdict:
         """Check a section. If it names a path in a worktree, it is checked in that worktree.
 
+        `ran_in` is the checkout in which the agent ran, if that is known.
         `is_received` marks a section that came from a teammate. With `counts_searches`, a file that
         the agent saw in search results counts as read.
         """
         worktree = self._project.checkout_named(prose.paths_in(section.full_text))
         searched = {path for path, _ in section.snapshot.glimpses if counts_searches}
         if worktree in ("", self.checkout.root):
-            return self._check(section, is_received, searched)
+            return self._check(section, ran_in, is_received, searched)
         if worktree not in self._other_checkers:
             checkout = Checkout(worktree, self.checkout.deadline)
             self._other_checkers[worktree] = Checker(self._project, checkout)
-        return self._other_checkers[worktree]._check(section, is_received, searched)
+        return self._other_checkers[worktree]._check(section, ran_in, is_received, searched)
 
     def named_in(self, section: Section) -> Named:
         return self._resolver(section.snapshot).named_in(section.full_text)
 
-    def _check(self, section: Section, is_received: bool, searched: set[str]) -> Verdict:
+    def glimpsed_files(self, snapshot: Snapshot) -> dict[str, int]:
+        """Return the existing files that a search or a command may have shown, and when."""
+        whole = {path for path, view in snapshot.reads if view.whole}
+        found: dict[str, int] = {}
+        for pattern, moment in snapshot.glimpses:
+            for path in () if paths.is_absolute(pattern) else self.checkout.matching(pattern):
+                if path not in whole:
+                    found[path] = max(moment, found.get(path, 0))
+        return found
+
+    def _check(
+        self, section: Section, ran_in: str, is_received: bool, searched: set[str]
+    ) -> Verdict:
         snapshot, text = section.snapshot, section.full_text
-        changed = self._changed(snapshot, is_received)
+        is_elsewhere = ran_in not in ("", self.checkout.root)
+        changed = self._changed(snapshot, is_received or is_elsewhere)
+        if is_elsewhere:  # A file's time says nothing about its copy in another worktree.
+            unknown: FileStatus = "unverified"
+            changed = dict.fromkeys(self.glimpsed_files(snapshot), unknown) | changed
         named = self._resolver(snapshot).named_in(text, only_known=True).files
         read = list(dict.fromkeys(path for path, _ in snapshot.reads))
         # A note is about all the files that it declares.
@@ -116,9 +138,8 @@ class Checker:
                 status = "stale" if checkout.written_since(path, view.moment) else "fresh"
             if status != "fresh":
                 changed[path] = status
-        for path, moment in snapshot.glimpses:
-            is_file = not paths.is_absolute(path) and checkout.exists(path)
-            if is_file and checkout.written_since(path, moment):
+        for path, moment in self.glimpsed_files(snapshot).items():
+            if checkout.written_since(path, moment):
                 changed.setdefault(path, "stale")
         return changed
 
@@ -169,19 +190,26 @@ class Checker:
         return False
 
     def _find_removed_glimpses(self, snapshot: Snapshot) -> list[str]:
-        """Return the paths from searches and commands that may be files removed since.
+        """Return the paths from searches and commands that may be files removed since."""
+        return [path for path, moment in snapshot.glimpses if self._is_removed(path, moment)]
 
-        A word that matches the end of a project file's path does not count: the agent was searching
-        for that file.
-        """
-        checkout = self.checkout
-        return [
-            path
-            for path, moment in snapshot.glimpses
-            if not ("*" in path or path.startswith("//") or checkout.exists(path))
-            and not (checkout.is_folder(path) or checkout.ending_in(path.replace("\\", "/")))
-            and self._may_have_been_removed(path, moment)
-        ]
+    def _is_removed(self, path: str, moment: int) -> bool:
+        checkout, folder = self.checkout, paths.parent(path)
+        if path.startswith("//") or checkout.exists(path) or checkout.is_folder(path):
+            return False
+        if "*" in path:  # Without a folder, it is usually a filter, as in `find -name "*.py"`.
+            return bool(folder) and checkout.written_since(folder, moment)
+        if paths.is_absolute(path):
+            return self._may_have_been_removed(path, moment)
+        # Asking git is slow, and a removal shows in the time of the nearest remaining folder.
+        holder = next(filter(checkout.is_folder, paths.ancestors(folder)), "")
+        if not checkout.written_since(holder, moment):
+            return False
+        # A word that matches the end of a file's path is usually what the agent was looking for.
+        is_sought = checkout.ending_in(path.replace("\\", "/"))
+        return checkout.changed_in_git(path, moment) or (
+            not is_sought and self._may_have_been_removed(path, moment)
+        )
 
     def _may_have_been_removed(self, path: str, since: int) -> bool:
         """Tell whether a missing path could be a file that was deleted after `since`.
@@ -202,7 +230,8 @@ class Checker:
     def _new_use(self, section: Section, named: Named, verdict: Verdict) -> str:
         """Rule (c). Return why the section fails it, or "". Also marks the file in `verdict`."""
         snapshot = section.snapshot
-        names = prose.code_names(section.full_text, list(chain(*named.files.values())))
+        places = set(chain(*named.files.values())).intersection(prose.mentions(section.full_text))
+        names = prose.code_names(section.full_text, list(places))
         if names and self.checkout.listing.is_sparse:
             raise ReuseError("the checkout is sparse")
         whole = {path for path, view in snapshot.reads if view.whole}

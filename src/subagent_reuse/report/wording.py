@@ -22,6 +22,8 @@ class Figure(NamedTuple):
 def answer(report: Report) -> tuple[str, str]:
     """Return the short answer to `QUESTION`, and its reason."""
     saving, measured = report.bill.saving, report.holdout.tokens
+    if report.disabled and not report.bill.total.tokens:
+        return "Not known.", "It is disabled here. `subagent-reuse enable` turns it on again."
     if not saving.briefed_tasks:
         remedy = "If one should have, run `subagent-reuse doctor`."
         return "Not known yet.", f"No subagent in these conversations got a briefing. {remedy}"
@@ -46,7 +48,8 @@ def scope(report: Report) -> str:
         mains = count(bill.main_conversations, "main conversation")
         text = f"{days or 'No dates'}: {mains} and {count(bill.subagents, 'subagent')}."
     if report.disabled:
-        text += f" Left out, because it is disabled: {listing(report.disabled, 3)}."
+        left_out = f"Left out, because it is disabled: {listing(report.disabled, 3)}."
+        text = f"{text} {left_out}" if bill.total.tokens else left_out
     return text
 
 

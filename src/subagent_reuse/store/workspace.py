@@ -67,8 +67,13 @@ class Workspace:
             self._denied_agents[agent.id] = self.denied.any_of(paths)
         return self._denied_agents[agent.id]
 
-    def verdict(self, section: Section, agent: Agent) -> Verdict:
-        return self.checker.check(section, is_received=agent.role == "team")
+    def verdict(self, section: Section, agent: Agent, *, counts_searches: bool = False) -> Verdict:
+        identity = self.opened.identity
+        ran_in = identity.folder if agent.checkout in identity.former_folders else agent.checkout
+        is_received = agent.role == "team"
+        return self.checker.check(
+            section, ran_in, is_received=is_received, counts_searches=counts_searches
+        )
 
     def look_at(self, root: str) -> None:
         if root != self.checkout.root:

@@ -139,6 +139,9 @@ class Outgoing:
 
     def _record(self, agent: Agent, first: Section, leaving: list[Section]) -> ReportRecord:
         tracked = self._privacy.tracked
+        glimpses = self._workspace.checker.glimpsed_files(first.snapshot) | dict(
+            first.snapshot.glimpses
+        )
         return ReportRecord(
             records.VERSION,
             first.id,
@@ -148,7 +151,7 @@ class Outgoing:
             first.snapshot.since,
             list(map(self._shared, leaving)),
             self._reads(first.snapshot),
-            {tracked[path]: moment for path, moment in first.snapshot.glimpses if path in tracked},
+            {tracked[path]: moment for path, moment in glimpses.items() if path in tracked},
         )
 
     def _reads(self, snapshot: Snapshot) -> list[SharedRead]:

@@ -19,6 +19,7 @@ _PIECE = re.compile(r"(?:(?<![^\s(\[`'\"*])[A-Za-z]:(?=[\\/]))?(?:[^:#\]]|\](?!\
 _QUOTED = re.compile(r"[`\"']((?:[\w.:/\\-]{1,200}+ ){1,5}+[\w./\\-]{1,200}+)(?=[`\"'])")
 _BRACKETED_NAME = re.compile(r"\([^/()]*\)[/.]|\[[^/]*\][/.]|\{[^{}]*\}[/.]")
 _CITED = re.compile(r"[`*]{0,2}(?::|#L)(\d{1,9}(?:[-\u2013,]L?\d{1,9}){0,50})")
+_PLAIN_NAME = re.compile(r"(?<=`)[\w-]++(?=`)|(?<![\w./\\-])[\w-]++(?=:\d)")
 _IDENTIFIER = re.compile(r"[\w-]++")
 # A word with one of these extensions counts as a file name even if the project has no such files.
 _COMMON_TYPES = "json yaml yml toml xml ini md txt csv sql sh html css js ts tsx py"
@@ -49,6 +50,12 @@ def _find_mentions(text: str) -> Iterator[Mention]:
         start = word.start() + (len(before) + len(is_url) if is_url else 0)
         for piece in _PIECE.finditer(text, start, word.end()):
             yield from _mentions_in(text, *piece.span())
+
+
+def plain_names(text: str) -> Iterator[Mention]:
+    """Yield words in backticks or before a line number, which can be a file such as `LICENSE`."""
+    words = (word for word in _PLAIN_NAME.finditer(text) if not _PATH_SIGN.search(word[0]))
+    return (Mention(*word.span(), word[0]) for word in words)
 
 
 def paths_in(text: str) -> list[str]:
@@ -144,5 +151,7 @@ def _expanded(word: str) -> list[str]:
         from urllib.parse import unquote  # Slow to import, and seldom needed.
 
         return [unquote(word)]
+    if head := re.match(r"[^.]*+\.[A-Za-z]\w*+(?=-[^./]++$)", word):  # German: `a.py-Datei`
+        return [word, head[0]]
     parts = re.sub(r"(\w\.[A-Za-z]\w*+)[/+&]", "\\1\0", word).split("\0")
     return [word, *parts] if len(parts) > 1 and all(map(extension, parts)) else [word]

@@ -1,6 +1,10 @@
 """Replay an agent's reads and edits, to learn what it knew of each project file."""
 
+import os
 import re
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
 
 from .. import limits
 from ..model import KnownFile, Snapshot, View
@@ -17,10 +21,13 @@ _MAY_SHOW_OR_CHANGE = re.compile(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl)\
 _MAY_SEARCH = re.compile(r"grep|\b(?:rg|ag)\b")
 _SHELL_NUMBER = re.compile(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
 _COMMAND_WORD = re.compile(r"[^\s'\"`=<>|;&$,]++")
-_CHANGES_FOLDER = re.compile(r"\bcd ++[\"']?([^\s'\";&|$]++)")
+_QUOTED_PATH = re.compile(r"""(?<=["'])[^"'\n]{1,300}\.\w{1,8}(?=["'])""")
+_AFTER_REVISION = re.compile(r"(?<=[\w~^]{2}:)[\w.][\w./-]*+")  # as in `git show HEAD:a.py`
+_CHANGES_FOLDER = re.compile(r"(?:\bcd| -C) ++[\"']?([^\s'\";&|$]++)")
 # In grep's output, a line begins with `PATH:`, or with `PATH-LINE-` if it is context.
-_SEARCH_HIT = re.compile(r"(?m)^((?:[A-Za-z]:)?[^:\n\t]{1,300}?)(?::|-\d++-)")
-_PATH = re.compile(r"[\w./\\:@()\[\]+~* -]{1,300}+")
+_SEARCH_HIT = re.compile(r"(?m)^((?:[A-Za-z]:)?[^:\n\t]{1,300}+):")
+_SEARCH_CONTEXT = re.compile(r"(?m)^((?:[A-Za-z]:)?[^:\n\t]{1,300}?)-\d++-")
+_PATH = re.compile(r"[\w./\\:@()\[\]+~*$&#%!,' -]{1,300}+")
 # The most file text to hold for replaying edits. Beyond this, the least recently used files keep
 # only their hashes.
 _HELD_CHARS = 16 * limits.MIB
@@ -44,6 +51,7 @@ class Replay:
         self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0
         self._is_complete = True
+        self._file_names = cache(self._list_folder)
 
     def apply(self, action: Action, moment: int) -> None:
         if isinstance(action, Saw):
@@ -56,8 +64,7 @@ class Replay:
             words = [action.target, *_hits(action.output)]
             self._searched.update(self._glimpse(words, action.cwd, moment))
         elif isinstance(action, Ran) and len(action.command) <= limits.COMMAND_CHARS:
-            self._glimpse_command(action, moment)
-            self._shell(action, moment)
+            self._glimpse_command(action, moment, self._shell(action, moment))
 
     def inherit(self, action: Action | None, moment: int) -> None:
         """Record an action of a fork's parent. None means that the parent's transcript is gone.
@@ -178,34 +185,50 @@ class Replay:
         if self._trace is not None:
             self._trace.changes.append((moment, file.known.path))
 
-    def _glimpse_command(self, action: Ran, moment: int) -> None:
+    def _glimpse_command(self, action: Ran, moment: int, replayed: Collection[str] = ()) -> None:
         """Record as glimpses the paths in a command and, for a search, those in its output.
 
         Any program can print a file that it is given, and a search prints from those it finds.
+        `replayed` has the files for which it is known exactly what the command showed or wrote.
         """
         command = action.command[:_SCANNED_CHARS]
         words = [word.strip("()") for word in _COMMAND_WORD.findall(command)]
+        words += _QUOTED_PATH.findall(command) + _AFTER_REVISION.findall(command)
         is_search = action.output and _MAY_SEARCH.search(command)
         words += _hits(action.output or "") if is_search else []
         for folder in ("", *_CHANGES_FOLDER.findall(command)[:3]):
             cwd = paths.canonical(folder, action.cwd, windows=self._project.windows)
             found = self._glimpse(words, cwd if folder else action.cwd, moment)
-            self._searched.update(found if is_search else ())
+            self._searched.update(path for path in found if is_search or path not in replayed)
 
     def _glimpse(self, words: list[str], cwd: str, moment: int) -> list[str]:
-        found = [path for w in words if _looks_like_file(w) and (path := self._resolve(w, cwd))]
+        names = self._file_names(cwd)  # A name such as `Makefile` does not look like a path.
+        files = (word for word in words if word in names or _looks_like_file(word))
+        found = [path for word in files if (path := self._resolve(word, cwd))]
         self._glimpses |= dict.fromkeys(found, moment)
         return found
 
-    def _shell(self, action: Ran, moment: int) -> None:
+    def _list_folder(self, cwd: str) -> set[str]:
+        """Return the names of the files that are now in one of the project's folders."""
+        project = self._project
+        folder = project.relative(cwd or project.root)
+        if folder is not None and project.is_here(project.root):
+            with suppress(OSError, ValueError), os.scandir(f"{project.root}/{folder}") as entries:
+                return {entry.name for entry in entries if entry.is_file()}
+        return set()
+
+    def _shell(self, action: Ran, moment: int) -> set[str]:
+        """Replay a command. Return the files for which its effect is known exactly."""
+        replayed: set[str] = set()
         if not _MAY_SHOW_OR_CHANGE.search(action.command):
-            return
+            return replayed
         from . import shell  # Loads tree-sitter, which the hook can mostly do without.
 
         output = action.output
         for effect in shell.effects(action.command):
             if isinstance(effect, shell.Change):
                 self._write(effect.path, effect.content, action.cwd, moment)
+                replayed.add(self._resolve(effect.path, action.cwd))
             elif not _failed(effect.path, output or ""):
                 file = self._read(effect.path, action.cwd, moment, len(output or ""))
                 if file is None or output is None:
@@ -215,12 +238,19 @@ class Replay:
                 count = None if effect.end is None else effect.end - effect.start + 1
                 if effect.exact:
                     self._see(file, Excerpt(effect.start, count, lines, trimmed=True), moment)
+                    replayed.add(file.known.path)
                 elif effect.whole:
                     file.see_among("\n".join(lines), moment)
+        return replayed
 
 
 def _hits(output: str) -> list[str]:
-    return list(dict.fromkeys(_SEARCH_HIT.findall(output[: limits.COMMAND_CHARS])))
+    """Return the paths in a search's output. A path can itself hold what looks like `-LINE-`."""
+    output = output[: limits.COMMAND_CHARS]
+    hits = dict.fromkeys(_SEARCH_HIT.findall(output))
+    # A context line with a colon in its text begins with another hit's path.
+    real = (h for h in hits if not ((line := _SEARCH_CONTEXT.match(h)) and line[1] in hits))
+    return list(dict.fromkeys([*real, *_SEARCH_CONTEXT.findall(output)]))
 
 
 def _looks_like_file(word: str) -> bool:

@@ -1,5 +1,6 @@
 """Files that an agent saw only through a search or a command count for `current` too."""
 
+import json
 import os
 import subprocess
 
@@ -26,9 +27,10 @@ def searched(world, name, **start):
 
 
 def ran(agent, command):
-    done = subprocess.run(["sh", "-c", command], cwd=agent.cwd, capture_output=True, text=True)
+    done = subprocess.run(["bash", "-c", command], cwd=agent.cwd, capture_output=True, text=True)
     tick()
-    agent.result(agent.call("Bash", {"command": command}), done.stdout.strip()).say(CLAIM)
+    call = agent.call("Bash", {"command": command})
+    agent.result(call, done.stdout.strip(), is_error=bool(done.returncode)).say(CLAIM)
     tick()
 
 
@@ -59,6 +61,16 @@ def test_a_search_hit_counts_whatever_its_name(world, name):
         ("conf/r.yml", "git -C conf grep RATE"),
         ("conf/r.yml", "git show HEAD:conf/r.yml"),
         ("my conf/r.yml", "grep RATE 'my conf/r.yml'"),
+        ("my conf/r.yml", "cd 'my conf' && grep RATE r.yml"),
+        ("app/(shop)/page.tsx", r"grep RATE app/\(shop\)/page.tsx"),
+        ("conf/a/r.yml", "cd conf && cd a && grep RATE r.yml"),
+        ("conf/r.yml", "cat conf/r.yml conf/missing.yml"),
+        ("conf/r.yml", "cat conf/{r,o}.yml"),
+        ("conf/r.yml", "cd conf && head *"),
+        ("conf/r.yml", "D=conf; grep RATE $D/r.yml"),
+        ("conf/r.yml", "git grep -n RATE HEAD"),
+        ("docs/tarifé.md", "git grep RATE docs"),
+        ("r.yml", "cat *.yml"),
     ],
 )
 @pytest.mark.parametrize("change", ["edit", "remove"])
@@ -125,3 +137,73 @@ def test_a_file_seen_through_a_wildcard_travels_with_a_shared_finding(world):
     agent.result(agent.call("Bash", {"command": "cat conf/*.yml"}), "RATE = 20").say(CLAIM)
     world.run("export", str(world.folder / "out.jsonl"))
     assert '"glimpses":{"conf/r.yml":' in (world.folder / "out.jsonl").read_text()
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat data/c.csv data/missing.csv",
+        "head data/{c,d}.csv",
+        "cat data/*.csv",
+        "cd data && cat *",
+        "find data -name '*.csv' -exec cat {} +",
+        "grep -rh RATE data",
+    ],
+)
+def test_what_a_command_showed_of_a_private_file_stays_in(world, command):
+    commit(world, {".gitignore": "data/\n", "data/c.csv": "RATE\n", "data/d.csv": "\n"})
+    ran(world.start().read("tax.py"), command)
+    assert "Left out 1 finding" in world.run("export", world.folder / "out.jsonl").stdout
+    assert len(world.recall("tax twenty")) == 1
+    world.settings.parent.mkdir(exist_ok=True)
+    world.settings.write_text(json.dumps({"permissions": {"deny": ["Read(./data/c.csv)"]}}))
+    assert world.recall("tax twenty") == []
+
+
+def test_a_command_that_the_client_refused_showed_nothing(world):
+    commit(world, {"rates.py": "RATE = 20\n"})
+    agent = world.start().read("tax.py")
+    call = agent.call("Bash", {"command": "cat rates.py"})
+    agent.result(call, "Permission to use Bash has been denied.", is_error=True).say(CLAIM)
+    tick()
+    world.write("rates.py", "RATE = 25\n")
+    assert status(world) == "current"
+
+
+def test_the_hits_in_a_truncated_output_count(world):
+    commit(world, {"rates.py": "RATE = 20\n"})
+    agent = world.start().read("tax.py")
+    call = agent.call("Bash", {"command": "grep -rn A ."})
+    agent.result(call, "./rates.py:1:RATE = 20\n\n... [900 lines truncated] ...").say(CLAIM)
+    tick()
+    world.write("rates.py", "RATE = 25\n")
+    assert status(world) == "unverified"
+
+
+@posix_only
+def test_naming_a_file_again_does_not_hide_a_change_since_it_was_searched(world):
+    commit(world, {"rates.py": "RATE = 20\n"})
+    agent = world.start().read("tax.py")
+    agent.result(agent.call("Bash", {"command": "grep RATE rates.py"}), "RATE = 20")
+    tick()
+    world.write("rates.py", "RATE = 25\n")
+    ran(agent, "wc -l rates.py")
+    assert status(world) == "unverified"
+
+
+def test_a_folder_that_is_renamed_into_place_counts_as_written(world):
+    commit(world, {"conf/r.yml": "RATE = 20\n", "new/r.yml": "RATE = 25\n"})
+    searched(world, "conf/r.yml")
+    world.git("mv", "conf", "old")
+    world.git("mv", "new", "conf")
+    world.git("commit", "-m", "Swap")
+    assert status(world) == "unverified"
+
+
+@posix_only
+def test_a_commit_is_no_change_for_a_command_that_left_out_gits_folder(world):
+    commit(world, {})
+    ran(world.start().read("tax.py"), "find . -name '*.py' -not -path './.git/*'")
+    world.git("commit", "--allow-empty", "-m", "Nothing")
+    assert status(world) == "current"

@@ -250,9 +250,13 @@ class CodexRecorder:
     def read(self, name):
         return self.shell(f"cat {name}", Path(self.cwd, name).read_text("utf-8"))
 
-    def shell(self, command, output, shown=None):
+    def shell(self, command, output, shown=None, exit_code=0):
         item = {"type": "CommandExecution", "command": ["/bin/bash", "-lc", command]}
-        item |= {"cwd": Path(self.cwd).as_uri(), "exit_code": 0, "aggregated_output": output}
+        item |= {
+            "cwd": Path(self.cwd).as_uri(),
+            "exit_code": exit_code,
+            "aggregated_output": output,
+        }
         return self.script(item, json.dumps({"output": output}) if shown is None else shown)
 
     def edit(self, name, old, new):

@@ -15,7 +15,7 @@ from tests.support.recorders import (
     new_agent,
     new_session,
 )
-from tests.support.world import CALLBACK, SESSION, SHOP
+from tests.support.world import CALLBACK, SESSION, SHOP, tick
 
 REPORT = f"`callback` in {CALLBACK}:2 always redirects the user to the root path."
 each_client = pytest.mark.parametrize("kind", [OpenCodeRecorder, OpenCode2Recorder, CodexRecorder])
@@ -165,3 +165,18 @@ runpy.run_module("subagent_reuse", run_name="__main__")
     done = subprocess.run([sys.executable, "-c", code, "demo"], capture_output=True, text=True)
     assert (done.returncode, "index.db" in done.stderr) == (0, True)
     assert [line for line in done.stderr.splitlines() if str(world.home) in line] == []
+
+
+@each_client
+def test_a_command_that_did_not_succeed_may_have_shown_its_files(world, kind):
+    agent, command = new_agent(world, kind).read(CALLBACK), f"cat {SESSION} missing.ts"
+    tick()
+    if kind is CodexRecorder:
+        agent.shell(command, SHOP[SESSION], exit_code=1)
+    else:
+        agent.tool("bash", {"command": command}, SHOP[SESSION])
+    agent.say(REPORT)
+    assert [finding["status"] for finding in world.findings()] == ["current"]
+    tick()
+    world.write(SESSION, "changed\n")
+    assert [finding["status"] for finding in world.findings()] == ["unverified"]

@@ -2,9 +2,11 @@
 
 import math
 import os
+import re
 import time
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import chain
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple, Protocol
 
@@ -12,7 +14,7 @@ from .. import limits
 from ..errors import ReuseError
 from ..model import FileStatus, KnownFile, Span, View
 from ..text import paths
-from . import hashing, line_ranges, spelling
+from . import hashing, line_ranges, spelling, wildcards
 from .listing import Listing
 from .reflog import Reflog
 
@@ -54,6 +56,7 @@ class Checkout:
         self._real_folders: dict[str, str] = {}
         self._found: dict[str, _File | FileStatus] = {}
         self._token = object()
+        self._moved_at = cache(self._find_moved_at)
         self._reflog = Reflog(root, deadline)
 
     @property
@@ -108,17 +111,21 @@ class Checkout:
             return True
         # `mv` and `cp -p` keep the old mtime, so only ctime reveals them. But `chmod` sets ctime
         # too, so git must agree.
-        return stat.st_ctime_ns // 1_000_000 > moment and self.changed_in_git(path, moment)
+        touched = max(stat.st_ctime_ns, self._moved_at(paths.parent(path))) // 1_000_000
+        return touched > moment and self.changed_in_git(path, moment)
 
     def changed_in_git(self, path: str, moment: int) -> bool:
         """Tell whether a path is uncommitted, or differs from what was committed at a moment.
 
-        If git fails, it may.
+        A path with wildcards stands for the matching files that are gone. If git fails, say True.
         """
         try:
-            return path in self.listing.uncommitted or (
-                bool(self.listing.tracked) and self._reflog.has_changed(path, moment)
-            )
+            committed = self._reflog.changed_since(moment) if self.listing.tracked else ()
+            changes = chain([self.listing.uncommitted], committed)
+            if "*" not in path:
+                return any(path in changed for changed in changes)
+            pattern = re.compile(re.escape(path).replace(r"\*", "[^/]*"))
+            return not all(map(self.exists, filter(pattern.fullmatch, chain(*changes))))
         except ReuseError:
             return True
 
@@ -126,10 +133,8 @@ class Checkout:
         """Return the files that a project path with `*` wildcards stands for."""
         if "*" not in pattern or not self._is_same_system:
             return [pattern] if self.exists(pattern) else []
-        import glob  # Slow to import, and seldom needed.
-
-        found = glob.iglob(glob.escape(pattern).replace("[*]", "*"), root_dir=self.root)
-        return list(filter(self.exists, (path.replace(os.sep, "/") for path in found)))
+        found = (paths.below(path, self.root) for path in wildcards.expand(self.full_path(pattern)))
+        return [path for path in found if path and self.exists(path)]
 
     def changed_lines(self, file: KnownFile) -> str:
         lines = self.lines(file.path)
@@ -210,6 +215,17 @@ class Checkout:
         # On Windows, ctime is the time of creation, so a rewrite that keeps mtime would not show.
         unsettled = self._token if is_recent or os.name == "nt" else None
         return _File(real, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino, unsettled)
+
+    def _find_moved_at(self, folder: str) -> int:
+        """Return when a folder, or one above it, may last have been renamed, in nanoseconds."""
+        if not folder or paths.is_absolute(folder):
+            return 0
+        try:
+            stat = os.stat(self.full_path(folder))
+        except OSError:
+            return 0
+        own = stat.st_ctime_ns if stat.st_ctime_ns > stat.st_mtime_ns else 0
+        return max(own, self._moved_at(paths.parent(folder)))
 
     def _on_disk(self, path: str) -> str:
         """Return a path in the disk's Unicode form, which can differ from the index's NFC."""

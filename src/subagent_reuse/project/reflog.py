@@ -1,5 +1,6 @@
 """Ask git which files have changed since a moment, where their times cannot show it."""
 
+from collections.abc import Iterator
 from functools import cache, cached_property
 
 from . import git
@@ -15,15 +16,16 @@ class Reflog:
         self._deadline = deadline
         self._differing = cache(self._find_differing)
 
-    def has_changed(self, path: str, moment: int) -> bool:
-        """Tell whether a file in git's index differs from the commit checked out at a moment."""
+    def changed_since(self, moment: int) -> Iterator[set[str]]:
+        """Yield the files in git's index that differ from the commit checked out at a moment.
+
+        The reflog has whole seconds, so there can be several such commits, each with its own set.
+        """
         for commit, second in self._entries:
-            # An entry in the moment's own second may be from before it or after it.
-            if second <= moment // 1000 and path in self._differing(commit):
-                return True
+            if second <= moment // 1000:
+                yield self._differing(commit)
             if second < moment // 1000:
                 break
-        return False
 
     @cached_property
     def _entries(self) -> list[tuple[str, int]]:

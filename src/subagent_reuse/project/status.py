@@ -85,7 +85,9 @@ class Checker:
         whole = {path for path, view in snapshot.reads if view.whole}
         found: dict[str, int] = {}
         for pattern, moment in snapshot.glimpses:
-            for path in () if paths.is_absolute(pattern) else self.checkout.matching(pattern):
+            # `FOLDER/**` can be huge, and already makes its snapshot incomplete.
+            is_skipped = paths.is_absolute(pattern) or pattern.endswith("**") or _is_gits(pattern)
+            for path in () if is_skipped else self.checkout.matching(pattern):
                 if path not in whole:
                     found[path] = max(moment, found.get(path, 0))
         return found
@@ -149,7 +151,10 @@ class Checker:
         if not section.is_finding:
             return "It is not part of a report, so it is never counted as current."
         if not snapshot.complete:
-            return "Not all that its agent had read is known, as when an earlier version stored it."
+            return (
+                "Not all that its agent had read is known, as when an earlier version stored it "
+                "or a command printed files without their names."
+            )
         if not (snapshot.reads or searched or section.kind == "note"):
             return "Its agent read no project file, so there is nothing to check."
         named = self.named_in(section)
@@ -195,10 +200,15 @@ class Checker:
 
     def _is_removed(self, path: str, moment: int) -> bool:
         checkout, folder = self.checkout, paths.parent(path)
-        if path.startswith("//") or checkout.exists(path) or checkout.is_folder(path):
+        if path.startswith("//") or _is_gits(path):
             return False
-        if "*" in path:  # Without a folder, it is usually a filter, as in `find -name "*.py"`.
-            return bool(folder) and checkout.written_since(folder, moment)
+        if checkout.exists(path) or checkout.is_folder(path):
+            return False
+        if "*" in folder:
+            return checkout.changed_in_git(path, moment)
+        if "*" in path:  # Without a folder, it is often a mere filter, as in `find -name "*.py"`.
+            is_written = checkout.written_since(folder, moment)
+            return is_written and (bool(folder) or checkout.changed_in_git(path, moment))
         if paths.is_absolute(path):
             return self._may_have_been_removed(path, moment)
         # Asking git is slow, and a removal shows in the time of the nearest remaining folder.
@@ -275,6 +285,11 @@ class Checker:
 
     def _listed(self, files: Iterable[str]) -> str:
         return listing(list(map(self.checkout.spelling, files)), 3)
+
+
+def _is_gits(path: str) -> bool:
+    """Commands name `.git/*` to exclude it, and every commit writes there."""
+    return "/.git/" in f"/{path}"
 
 
 def _is_transcript(path: str) -> bool:

@@ -37,5 +37,5 @@ class Connection(sqlite3.Connection):
 
 def connect(path: str, timeout: float = 5.0) -> Connection:
     return sqlite3.connect(
-        path, timeout, isolation_level=None, check_same_thread=False, factory=Connection
+        path, timeout=timeout, isolation_level=None, check_same_thread=False, factory=Connection
     )

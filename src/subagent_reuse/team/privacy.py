@@ -5,7 +5,6 @@ every file that its agent had seen and every file that it names, and the user ha
 to any of them.
 """
 
-import glob
 import os
 import re
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from itertools import islice
 
 from ..errors import ReuseError
 from ..model import Agent, Section, Snapshot
-from ..project import git, resemblance
+from ..project import git, resemblance, wildcards
 from ..store.workspace import Workspace
 from ..text import paths, prose
 
@@ -95,9 +94,7 @@ class Privacy:
 
     def _places(self, written: str) -> Iterator[str]:
         path = self._checkout.full_path(os.path.expanduser(re.sub(r".*/~/", "~/", written)))
-        if "*" in path:
-            return islice(glob.iglob(glob.escape(path).replace("[*]", "*")), _MAX_MATCHES)
-        return iter([path])
+        return islice(wildcards.expand(path), _MAX_MATCHES)
 
     def _is_public(self, full_path: str) -> bool:
         # Git tracks a link, but an agent sees what the link points to.

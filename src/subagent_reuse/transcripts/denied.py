@@ -3,14 +3,19 @@
 import os
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 
 from ..config import Config
 from ..errors import ReuseError
 from ..model import ReadRules
+from ..project import wildcards
 from ..project.project import Project
+from ..text.paths import below
 from . import enabled_clients
 from .claude import deny_rules
 from .claude.settings import Scopes
+
+_MAX_MATCHES = 5000  # A wildcard that matches this many files is taken to match a denied one.
 
 
 class DeniedFiles:
@@ -47,6 +52,14 @@ class DeniedFiles:
         return bool(self.rules) and any(map(self._is_denied, paths))
 
     def _check(self, path: str) -> bool:
+        if "*" not in path:
+            return self._denies(path)
+        root = self._roots[0]
+        found = list(islice(wildcards.expand(os.path.join(root, path)), _MAX_MATCHES))
+        matches = (below(match, root) or match for match in found)
+        return len(found) == _MAX_MATCHES or any(map(self._denies, (path, *matches)))
+
+    def _denies(self, path: str) -> bool:
         places = {os.path.join(root, path) for root in self._roots}
         own = os.path.join(self._roots[0], path)
         for rules in self._opencode_rules:

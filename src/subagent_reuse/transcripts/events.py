@@ -79,7 +79,7 @@ class Compacted(Struct):
 
 
 class Action(Struct, kw_only=True):
-    """A tool call that succeeded."""
+    """A tool call that succeeded, or any shell command that ran."""
 
     at: float
     cwd: str
@@ -122,6 +122,8 @@ class Ran(Action):
 
     command: str
     output: str | None
+    partial_output: str = ""  # what is recorded of the output, if `output` is None
+    succeeded: bool = True  # If not, or if it is still running, its effects are not replayed.
 
 
 class Inherited(Struct):

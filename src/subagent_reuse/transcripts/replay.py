@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from functools import cache
 
 from .. import limits
@@ -12,27 +11,17 @@ from ..project import hashing, merkle
 from ..project.project import Project
 from ..text import paths
 from ..text.display import printable
+from . import glimpses
 from .edits import Edit
 from .events import Action, Edited, Ran, Saw, Searched, Wrote
 from .file_text import Excerpt, FileText
 from .trace import Reading, Trace
 
 _MAY_SHOW_OR_CHANGE = re.compile(r"\b(?:cat|head|tail|nl|sed|tee|mv|cp|rm|perl)\b|>")
-_MAY_SEARCH = re.compile(r"grep|\b(?:rg|ag)\b")
 _SHELL_NUMBER = re.compile(r"(?m)^ *+\d++(?:\t|$)|^ {7}$")
-_COMMAND_WORD = re.compile(r"[^\s'\"`=<>|;&$,]++")
-_QUOTED_PATH = re.compile(r"""(?<=["'])[^"'\n]{1,300}\.\w{1,8}(?=["'])""")
-_AFTER_REVISION = re.compile(r"(?<=[\w~^]{2}:)[\w.][\w./-]*+")  # as in `git show HEAD:a.py`
-_CHANGES_FOLDER = re.compile(r"(?:\bcd| -C) ++[\"']?([^\s'\";&|$]++)")
-# In grep's output, a line begins with `PATH:`, or with `PATH-LINE-` if it is context.
-_SEARCH_HIT = re.compile(r"(?m)^((?:[A-Za-z]:)?[^:\n\t]{1,300}+):")
-_SEARCH_CONTEXT = re.compile(r"(?m)^((?:[A-Za-z]:)?[^:\n\t]{1,300}?)-\d++-")
-_PATH = re.compile(r"[\w./\\:@()\[\]+~*$&#%!,' -]{1,300}+")
 # The most file text to hold for replaying edits. Beyond this, the least recently used files keep
 # only their hashes.
 _HELD_CHARS = 16 * limits.MIB
-# How much of a command is scanned for paths. Anything longer is taken to be a file's content.
-_SCANNED_CHARS = 20_000
 
 
 class Replay:
@@ -51,7 +40,7 @@ class Replay:
         self._held: dict[FileText, int] = {}  # characters, least recently used first
         self._held_total = 0
         self._is_complete = True
-        self._file_names = cache(self._list_folder)
+        self._names_in = cache(self._list_folder)
 
     def apply(self, action: Action, moment: int) -> None:
         if isinstance(action, Saw):
@@ -61,7 +50,9 @@ class Replay:
         elif isinstance(action, Edited):
             self._edit(action, moment)
         elif isinstance(action, Searched):
-            words = [action.target, *_hits(action.output)]
+            files, _ = self._names_in(action.cwd)
+            words = [action.target, *glimpses.hits(action.output)]
+            words = [word for word in words if word in files or glimpses.looks_like_path(word)]
             self._searched.update(self._glimpse(words, action.cwd, moment))
         elif isinstance(action, Ran) and len(action.command) <= limits.COMMAND_CHARS:
             self._glimpse_command(action, moment, self._shell(action, moment))
@@ -88,14 +79,14 @@ class Replay:
         reads = tuple((path, file.view) for (_, path), file in self._files.items())
         # A file that was read is judged by its hash alone, unless a search showed more of it.
         views = dict(reads)
-        glimpses = (
+        glimpsed = (
             (path, max(moment, views[path].moment) if path in views else moment)
             for path, moment in self._glimpses.items()
             if path not in views or (path in self._searched and not views[path].whole)
         )
         root = merkle.root((path, view.digest) for path, view in reads)
         outside = tuple(sorted(self._outside))
-        return Snapshot(since, reads, root, tuple(glimpses), outside, self._is_complete)
+        return Snapshot(since, reads, root, tuple(glimpsed), outside, self._is_complete)
 
     def has_shown(self, names: list[str]) -> bool:
         """Tell whether any of `names` occurs in the file text that is still in memory."""
@@ -191,36 +182,33 @@ class Replay:
         Any program can print a file that it is given, and a search prints from those it finds.
         `replayed` has the files for which it is known exactly what the command showed or wrote.
         """
-        command = action.command[:_SCANNED_CHARS]
-        words = [word.strip("()") for word in _COMMAND_WORD.findall(command)]
-        words += _QUOTED_PATH.findall(command) + _AFTER_REVISION.findall(command)
-        is_search = action.output and _MAY_SEARCH.search(command)
-        words += _hits(action.output or "") if is_search else []
-        for folder in ("", *_CHANGES_FOLDER.findall(command)[:3]):
-            cwd = paths.canonical(folder, action.cwd, windows=self._project.windows)
-            found = self._glimpse(words, cwd if folder else action.cwd, moment)
-            self._searched.update(path for path in found if is_search or path not in replayed)
+        command = glimpses.Command(action.command, action.output or action.partial_output)
+        windows = self._project.windows
+        others = (paths.canonical(one, action.cwd, windows=windows) for one in command.folders())
+        for cwd in (action.cwd, *others):
+            found = self._glimpse(command.paths(*self._names_in(cwd)), cwd, moment)
+            self._searched.update(p for p in found if command.is_search or p not in replayed)
 
     def _glimpse(self, words: list[str], cwd: str, moment: int) -> list[str]:
-        names = self._file_names(cwd)  # A name such as `Makefile` does not look like a path.
-        files = (word for word in words if word in names or _looks_like_file(word))
-        found = [path for word in files if (path := self._resolve(word, cwd))]
-        self._glimpses |= dict.fromkeys(found, moment)
+        found = [path for word in words if (path := self._resolve(word, cwd))]
+        for path in found:
+            self._glimpses.setdefault(path, moment)  # A later glimpse may show none of its text.
+            self._is_complete &= not path.endswith("**")
         return found
 
-    def _list_folder(self, cwd: str) -> set[str]:
-        """Return the names of the files that are now in one of the project's folders."""
+    def _list_folder(self, cwd: str) -> tuple[set[str], set[str]]:
+        """Return the names of the files and of the folders that are now in a project's folder."""
         project = self._project
         folder = project.relative(cwd or project.root)
-        if folder is not None and project.is_here(project.root):
-            with suppress(OSError, ValueError), os.scandir(f"{project.root}/{folder}") as entries:
-                return {entry.name for entry in entries if entry.is_file()}
-        return set()
+        if folder is None or not project.is_here(project.root):
+            return set(), set()
+        _, folders, files = next(os.walk(f"{project.root}/{folder}"), ("", [], []))
+        return set(files), set(folders)
 
     def _shell(self, action: Ran, moment: int) -> set[str]:
         """Replay a command. Return the files for which its effect is known exactly."""
         replayed: set[str] = set()
-        if not _MAY_SHOW_OR_CHANGE.search(action.command):
+        if not action.succeeded or not _MAY_SHOW_OR_CHANGE.search(action.command):
             return replayed
         from . import shell  # Loads tree-sitter, which the hook can mostly do without.
 
@@ -242,25 +230,6 @@ class Replay:
                 elif effect.whole:
                     file.see_among("\n".join(lines), moment)
         return replayed
-
-
-def _hits(output: str) -> list[str]:
-    """Return the paths in a search's output. A path can itself hold what looks like `-LINE-`."""
-    output = output[: limits.COMMAND_CHARS]
-    hits = dict.fromkeys(_SEARCH_HIT.findall(output))
-    # A context line with a colon in its text begins with another hit's path.
-    real = (h for h in hits if not ((line := _SEARCH_CONTEXT.match(h)) and line[1] in hits))
-    return list(dict.fromkeys([*real, *_SEARCH_CONTEXT.findall(output)]))
-
-
-def _looks_like_file(word: str) -> bool:
-    """Tell whether a word could be a path.
-
-    Folders and globs count too, since a program can print the files that they cover.
-    """
-    is_option_or_url = word.startswith("-") or "://" in word
-    has_sign = ("." in word or "/" in word) and word.strip("./*") != "" and word[-1] != "."
-    return has_sign and not is_option_or_url and word[0] != " " and bool(_PATH.fullmatch(word))
 
 
 def _failed(path: str, output: str) -> bool:

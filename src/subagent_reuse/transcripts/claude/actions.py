@@ -1,4 +1,4 @@
-"""Convert a successful Claude Code tool call to `Action` events."""
+"""Convert a Claude Code tool call to `Action` events."""
 
 from collections.abc import Iterator
 from typing import TypedDict
@@ -14,6 +14,7 @@ FILE_TOOLS = {"Read", "Write", "Edit", "MultiEdit", "NotebookRead", "NotebookEdi
 FILE_TOOLS |= {"Bash", "PowerShell", "Grep"}
 
 _MAX_WORDS = 200
+_REFUSALS = ("Permission to use", "<tool_use_error>", "The user doesn't want")
 _CURLY_QUOTES_SINCE = (2, 1, 0)
 
 
@@ -26,6 +27,13 @@ class Call(Struct):
     at: float = 0.0
     result: str = ""
     cut_short: bool = False
+    failed: bool = False
+
+
+def has_effects(call: Call) -> bool:
+    """A command that fails can still print a file. One that the client refused never ran."""
+    is_command = call.tool in ("Bash", "PowerShell")
+    return not call.failed or (is_command and not call.result.startswith(_REFUSALS))
 
 
 class _Common(TypedDict):
@@ -38,10 +46,9 @@ def of(call: Call) -> Iterator[Action]:
     common: _Common = {"at": call.at, "cwd": call.cwd}
     path = string(given.get("file_path") or given.get("notebook_path"))
     if call.tool == "Bash":
-        if not (
-            given.get("run_in_background") or call.result.startswith("Command running in back")
-        ):
-            yield Ran(string(given.get("command")), results.shell_output(call.result), **common)
+        goes_on = given.get("run_in_background") or call.result.startswith("Command running in b")
+        command, output = string(given.get("command")), results.shell_output(call.result)
+        yield Ran(command, output, call.result, not (call.failed or goes_on), **common)
     elif call.tool == "PowerShell":  # PowerShell is not parsed. Only the paths in it are noted.
         for word in string(given.get("command")).split()[:_MAX_WORDS]:
             yield Searched(word.strip("'\"();,"), "", **common)

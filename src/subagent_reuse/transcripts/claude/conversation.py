@@ -137,9 +137,12 @@ class Conversation:
     def _result(self, block: Json) -> None:
         call_id = string(block.get("tool_use_id"))
         call = self._calls.pop(call_id, None)
-        if call is None or block.get("is_error"):
+        if call is None:
             return
         call.result, call.at = text_of(block.get("content")), self._at
+        call.failed = bool(block.get("is_error"))
+        if not actions.has_effects(call):
+            return
         if call.tool in SPAWN_TOOLS:
             self._children.update(_CHILD_ID.findall(call.result))
         else:

@@ -30,8 +30,11 @@ class Step:
 
     def ran(self, item: CommandExecution, at: float) -> None:
         shell, flag, command = item.command if len(item.command) == 3 else ("", "", "")
-        if item.exit_code == 0 and paths.name(shell) in _SHELLS and flag in ("-c", "-lc"):
-            self._actions.append(Ran(command, item.aggregated_output, at=at, cwd=_folder(item.cwd)))
+        is_posix = paths.name(shell) in _SHELLS and flag in ("-c", "-lc")
+        command, output = command if is_posix else " ".join(item.command), item.aggregated_output
+        succeeded = is_posix and item.exit_code == 0
+        cwd = _folder(item.cwd)
+        self._actions.append(Ran(command, output, output or "", succeeded, at=at, cwd=cwd))
 
     def changed(self, item: FileChange, at: float, cwd: str) -> None:
         for path, change in item.changes.items() if item.status == "completed" else ():

@@ -54,10 +54,12 @@ def of(call: Content, at: float, cwd: str) -> Iterator[Action]:
         yield from patches.applied(given("patchText"), at, cwd)
     elif tool == "grep":
         yield Searched(path, "\n".join(_as_grep(output)), at=at, cwd=cwd)
-    elif tool in ("shell", "bash") and metadata and metadata.exit == 0:
+    elif tool in ("shell", "bash"):
         output = "" if output == "(no output)" else output
         folder = paths.canonical(given("workdir"), cwd) if given("workdir") else cwd
-        yield Ran(given("command"), None if metadata.truncated else output, at=at, cwd=folder)
+        whole = None if metadata and metadata.truncated else output
+        succeeded = metadata is not None and metadata.exit == 0
+        yield Ran(given("command"), whole, output, succeeded, at=at, cwd=folder)
 
 
 def _read(path: str, output: str, at: float, cwd: str) -> Iterator[Saw]:

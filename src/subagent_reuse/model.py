@@ -97,6 +97,10 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     def paths(self) -> list[str]:
         return [*(path for path, _ in (*self.reads, *self.glimpses)), *self.outside]
 
+    @property
+    def read_whole(self) -> set[str]:
+        return {path for path, view in self.reads if view.whole}
+
 
 class Section(Struct, frozen=True, omit_defaults=True):
     """A part of a message, a task or a note. A section of a report or a note is a *finding*."""

@@ -47,6 +47,7 @@ class Checker:
     def __init__(self, project: Project, checkout: Checkout) -> None:
         self.checkout = checkout
         self._project = project
+        self.glimpsed_files = cache(self._find_glimpsed_files)
         self.removed_glimpses = cache(self._find_removed_glimpses)
         self._changed = cache(self._find_changed)
         self._resolver = cache(self._new_resolver)
@@ -80,9 +81,9 @@ class Checker:
     def named_in(self, section: Section) -> Named:
         return self._resolver(section.snapshot).named_in(section.full_text)
 
-    def glimpsed_files(self, snapshot: Snapshot) -> dict[str, int]:
+    def _find_glimpsed_files(self, snapshot: Snapshot) -> dict[str, int]:
         """Return the existing files that a search or a command may have shown, and when."""
-        whole = {path for path, view in snapshot.reads if view.whole}
+        whole = snapshot.read_whole
         found: dict[str, int] = {}
         for pattern, moment in snapshot.glimpses:
             # `FOLDER/**` can be huge, and already makes its snapshot incomplete.
@@ -212,8 +213,7 @@ class Checker:
         if paths.is_absolute(path):
             return self._may_have_been_removed(path, moment)
         # Asking git is slow, and a removal shows in the time of the nearest remaining folder.
-        holder = next(filter(checkout.is_folder, paths.ancestors(folder)), "")
-        if not checkout.written_since(holder, moment):
+        if not checkout.written_since(self._nearest_folder(path), moment):
             return False
         # A word that matches the end of a file's path is usually what the agent was looking for.
         is_sought = checkout.ending_in(path.replace("\\", "/"))
@@ -233,9 +233,13 @@ class Checker:
         )
         if not is_file_name:
             return False
-        if holder := next(filter(checkout.is_folder, paths.ancestors(paths.parent(path))), ""):
+        if holder := self._nearest_folder(path):
             return checkout.written_since(holder, since)
         return any(checkout.written_since(folder, since) for folder in checkout.listing.folders)
+
+    def _nearest_folder(self, path: str) -> str:
+        """Return the nearest existing folder above a path, or "" for the project's root."""
+        return next(filter(self.checkout.is_folder, paths.ancestors(paths.parent(path))), "")
 
     def _new_use(self, section: Section, named: Named, verdict: Verdict) -> str:
         """Rule (c). Return why the section fails it, or "". Also marks the file in `verdict`."""
@@ -244,7 +248,7 @@ class Checker:
         names = prose.code_names(section.full_text, list(places))
         if names and self.checkout.listing.is_sparse:
             raise ReuseError("the checkout is sparse")
-        whole = {path for path, view in snapshot.reads if view.whole}
+        whole = snapshot.read_whole
         # The agent's own edits are already in its view of a file. So for a file that it read, count
         # only writes after that view, rather than all since the agent started.
         seen_at = {path: view.moment for path, view in snapshot.reads}

@@ -60,7 +60,7 @@ class Command:
 
     def paths(self, files: Collection[str], folders: Collection[str]) -> list[str]:
         """`files` and `folders` are the names in the folder where the command ran."""
-        found = [word for word in self._words if word in files or looks_like_path(word)]
+        found = paths_among(self._words, files)
         if self._hides_names:
             named = [word for word in self._arguments if word.partition("/")[0] in folders]
             found += (f"{folder}/**" for folder in named or ["."])
@@ -81,7 +81,12 @@ def hits(output: str) -> list[str]:
     return list(dict.fromkeys([*paths, *_CONTEXT.findall(output)]))
 
 
-def looks_like_path(word: str) -> bool:
+def paths_among(words: list[str], files: Collection[str]) -> list[str]:
+    """Return the words that look like a path, or are among the names of a folder's `files`."""
+    return [word for word in words if word in files or _looks_like_path(word)]
+
+
+def _looks_like_path(word: str) -> bool:
     """Folders and wildcards count too, since a program can print the files that they cover."""
     is_option_or_url = word.startswith("-") or "://" in word
     has_sign = "." in word or "/" in word or (word.istitle() and word.endswith("file"))

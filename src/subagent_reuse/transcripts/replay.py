@@ -51,8 +51,7 @@ class Replay:
             self._edit(action, moment)
         elif isinstance(action, Searched):
             files, _ = self._names_in(action.cwd)
-            words = [action.target, *glimpses.hits(action.output)]
-            words = [word for word in words if word in files or glimpses.looks_like_path(word)]
+            words = glimpses.paths_among([action.target, *glimpses.hits(action.output)], files)
             self._searched.update(self._glimpse(words, action.cwd, moment))
         elif isinstance(action, Ran) and len(action.command) <= limits.COMMAND_CHARS:
             self._glimpse_command(action, moment, self._shell(action, moment))

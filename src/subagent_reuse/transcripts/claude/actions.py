@@ -14,6 +14,7 @@ FILE_TOOLS = {"Read", "Write", "Edit", "MultiEdit", "NotebookRead", "NotebookEdi
 FILE_TOOLS |= {"Bash", "PowerShell", "Grep"}
 
 _MAX_WORDS = 200
+_IN_BACKGROUND = "Command running in back"
 _REFUSALS = ("Permission to use", "<tool_use_error>", "The user doesn't want")
 _CURLY_QUOTES_SINCE = (2, 1, 0)
 
@@ -46,7 +47,7 @@ def of(call: Call) -> Iterator[Action]:
     common: _Common = {"at": call.at, "cwd": call.cwd}
     path = string(given.get("file_path") or given.get("notebook_path"))
     if call.tool == "Bash":
-        goes_on = given.get("run_in_background") or call.result.startswith("Command running in b")
+        goes_on = given.get("run_in_background") or call.result.startswith(_IN_BACKGROUND)
         command, output = string(given.get("command")), results.shell_output(call.result)
         yield Ran(command, output, call.result, not (call.failed or goes_on), **common)
     elif call.tool == "PowerShell":  # PowerShell is not parsed. Only the paths in it are noted.
